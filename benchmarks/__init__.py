@@ -1,0 +1,1 @@
+"""Speed beside the baselines, measured in one run."""

@@ -1,0 +1,97 @@
+"""`ppe build`, `ppe compile` and `ppe info`."""
+
+import logging
+import statistics
+import sys
+import timeit
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ppe_cli.options import BackendOption, BundleOption, PrecisionOption
+
+TIMED_RUNS = 5
+
+
+def build(
+    generator: Annotated[str, Option(help="mobile, ffhq, none (embeddings only) or a StyleGAN2 checkpoint.")] = "mobile",
+    out: Annotated[Path | None, Option("--out", "--bundle", metavar="DIR", help="Default: the default bundle.")] = None,
+    backend: BackendOption = "auto",
+    precision: PrecisionOption = "auto",
+    max_batch: Annotated[int | None, Option(min=1, max=1024, help="The most rows an engine runs at once.")] = None,
+    atlas: Annotated[Path | None, Option(metavar="FILE", help="An atlas from `ppe train atlas --out`.")] = None,
+) -> None:
+    """Write a bundle and compile its engines, skipping what is already built.
+
+    Example: ppe build --generator stylegan2-ffhq-config-f.pt --out ffhq
+    """
+    from ppe_sdk.bundle import bundle_folder
+    from ppe_sdk.engine import require_backend
+
+    if backend != "auto" or precision != "auto":
+        require_backend(backend, precision)  # Before minutes of exporting, not after.
+
+    from ppe_export.build import build_bundle
+
+    progress = partial(print, file=sys.stderr)
+    bundle = build_bundle(bundle_folder(out), generator, atlas=atlas, max_batch=max_batch, progress=progress)
+    print(f"bundle: {bundle.folder}")
+    compile(bundle.folder, backend=backend, precision=precision)
+
+
+def compile(
+    folder: Annotated[Path | None, Argument(metavar="[BUNDLE]", help="The same as --bundle.")] = None,
+    bundle: BundleOption = None,
+    backend: BackendOption = "auto",
+    precision: PrecisionOption = "auto",
+) -> None:
+    """Compile a bundle's engines for this device, and check each against the bundle's probes. Needs no torch.
+
+    Example: ppe compile copied-bundle --backend tensorrt
+    """
+    from ppe_sdk.bundle import Bundle
+    from ppe_sdk.engine import open_engine
+
+    logging.getLogger("ppe_sdk.runtimes").setLevel(logging.INFO)
+    opened = Bundle(folder or bundle)
+    for name in opened.manifest.graphs:
+        graph = opened.graph(name)
+        with closing(open_engine(graph, backend, precision)) as engine:
+            row = {key: values[:1] for key, values in graph.probes().items() if key in graph.info.inputs}
+            seconds = statistics.median(timeit.repeat(partial(engine.run, **row), number=1, repeat=TIMED_RUNS))
+        report = engine.report
+        print(f"{report}; ready in {report.seconds_to_load:.1f} s, {1000 * seconds:.1f} ms for one row", flush=True)
+
+
+def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision: PrecisionOption = "auto") -> None:
+    """Say what a bundle holds, what runs it here, and why other backends were passed over.
+
+    Example: ppe info
+    """
+    from importlib.metadata import version
+
+    from ppe_sdk.bundle import ATLAS, Bundle
+    from ppe_sdk.engine import open_engine
+
+    opened = Bundle(bundle)
+    manifest = opened.manifest
+    for name in manifest.files:
+        opened.file(name)
+    print(f"ppe-sdk {version('ppe-sdk')}\nbundle: {opened.folder} (every file's SHA-256 holds)")
+    print(f"CLIP: {manifest.clip.name}")
+    if generator := manifest.generator:
+        latents = f"latents [{generator.latent_rows}, {generator.latent_width}]"
+        print(f"generator: {generator.name}, {generator.resolution} px, {latents}, id {generator.id[:16]}")
+        print(f"atlas: {manifest.files[ATLAS].recipe if ATLAS in manifest.files else 'none; `ppe train atlas` fits one'}")
+    else:
+        print("generator: none")
+    passed_over: dict[str, str] = {}
+    for name in manifest.graphs:
+        with closing(open_engine(opened.graph(name), backend, precision)) as engine:
+            print(engine.report)
+            passed_over |= {f"{choice}: {reason}": name for choice, reason in engine.report.passed_over.items()}
+    for line in passed_over:
+        print(f"passed over {line}")

@@ -1,0 +1,39 @@
+"""Writing a torch module as one ONNX file that every backend accepts."""
+
+import logging
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import onnx
+
+import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from torch import Tensor, nn
+
+from ppe_sdk.manifest import GraphInfo
+
+# The newest that TensorRT, ONNX Runtime and OpenVINO all read, with attention still made of plain operators.
+OPSET = 20
+
+
+def write_onnx(module: nn.Module, example: Mapping[str, Tensor], info: GraphInfo, path: Path) -> None:
+    dynamic = tuple(
+        {0: "batch"} | {axis + 1: "length" for axis in range(len(least)) if least[axis] != most[axis]}
+        for least, _, most in (info.inputs[name] for name in example)
+    )
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module,
+            tuple(example.values()),
+            input_names=list(example),
+            output_names=list(info.outputs),
+            dynamic_shapes=dynamic,
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    # The exporter notes a stack trace on each node, with this machine's paths.
+    ClearMetadataAndDocStringPass()(program.model)
+    onnx.save_model(program.model_proto, path, format="protobuf")

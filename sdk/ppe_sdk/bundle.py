@@ -1,0 +1,98 @@
+"""Opening a bundle: the folder of graphs and trained files that the SDK runs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ppe_sdk import arrayfile
+from ppe_sdk.errors import BundleError
+from ppe_sdk.files import PathLike, home, sha256
+from ppe_sdk.manifest import GeneratorInfo, GraphInfo, read_manifest
+
+MANIFEST = "manifest.json"
+FILES = "files"
+ATLAS = "atlas.safetensors"
+GENERATOR = "generator.safetensors"
+TOKENIZER = "tokenizer.json"
+
+
+def bundle_folder(folder: PathLike | None) -> Path:
+    return home() / "bundle" if folder is None else Path(folder).expanduser()
+
+
+def graph_file(graph: str, precision: str) -> str:
+    return f"{graph}.{precision}.onnx"
+
+
+def probes_file(graph: str) -> str:
+    return f"{graph}.probes.safetensors"
+
+
+class Bundle:
+    """Every file's size is checked on opening, and its SHA-256 before it is first used."""
+
+    def __init__(self, folder: PathLike | None = None) -> None:
+        self.folder = bundle_folder(folder)
+        if not (self.folder / MANIFEST).is_file():
+            raise BundleError(f"there is no bundle at {self.folder}: make one with `ppe build{self.option('--out')}`")
+        self.manifest = read_manifest(self.folder / MANIFEST)
+        self._verified: set[str] = set()
+        for name, info in self.manifest.files.items():
+            if not self._path(name).is_file():
+                raise self._damaged(name, "is missing")
+            if self._path(name).stat().st_size != info.bytes:
+                raise self._damaged(name, "has the wrong size")
+
+    def option(self, flag: str = "--bundle") -> str:
+        """What a suggested command needs in order to mean this bundle."""
+        return "" if self.folder == bundle_folder(None) else f" {flag} {self.folder}"
+
+    @property
+    def generator(self) -> GeneratorInfo:
+        if self.manifest.generator is None:
+            raise BundleError(
+                f"the bundle at {self.folder} has no generator, only embeddings: "
+                f"run `ppe build --generator mobile{self.option('--out')}`"
+            )
+        return self.manifest.generator
+
+    def file(self, name: str) -> Path:
+        if name not in self.manifest.files:
+            raise self._damaged(name, "is not listed")
+        if name not in self._verified:
+            try:
+                digest = sha256(self._path(name))
+            except OSError as error:
+                raise self._damaged(name, f"cannot be read ({error.strerror})") from error
+            if digest != self.manifest.files[name].sha256:
+                raise self._damaged(name, "has the wrong SHA-256")
+            self._verified.add(name)
+        return self._path(name)
+
+    def graph(self, name: str) -> "Graph":
+        return Graph(self, name, self.manifest.graphs[name])
+
+    def _path(self, name: str) -> Path:
+        return self.folder / FILES / self.manifest.stored_name(name)
+
+    def _damaged(self, name: str, fault: str) -> BundleError:
+        return BundleError(f"the bundle at {self.folder} is damaged: {name} {fault}; copy it again, or rebuild it")
+
+
+@dataclass(frozen=True)
+class Graph:
+    bundle: Bundle
+    name: str
+    info: GraphInfo
+
+    def file(self, precision: str) -> Path:
+        return self.bundle.file(graph_file(self.name, precision))
+
+    def digest(self, precision: str) -> str:
+        self.file(precision)
+        return self.bundle.manifest.files[graph_file(self.name, precision)].sha256
+
+    def probes(self) -> dict[str, np.ndarray]:
+        """Inputs, and the fp32 network's outputs for them, by name."""
+        return arrayfile.read(self.bundle.file(probes_file(self.name)), "probes")[0]

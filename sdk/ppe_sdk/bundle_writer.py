@@ -1,0 +1,89 @@
+"""Changing a bundle atomically: new files go in beside the old ones, and one rename of the manifest switches over."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ppe_sdk.bundle import FILES, MANIFEST
+from ppe_sdk.errors import BundleError, OutputError
+from ppe_sdk.files import replacing, sha256, write_bytes
+from ppe_sdk.manifest import STORED_NAME, FileInfo, Manifest, NewerBundleError, read_manifest
+
+LOCK = ".lock"
+
+
+class BundleWriter:
+    def __init__(self, folder: Path, manifest: Manifest, previous: Manifest | None) -> None:
+        self.folder, self.manifest, self.previous = folder, manifest, previous
+
+    def path(self, name: str) -> Path:
+        return self.folder / FILES / self.manifest.stored_name(name)
+
+    def keep(self, name: str, recipe: str) -> bool:
+        """Carry a file over from the previous bundle, if it is intact and was made by this recipe."""
+        info = self.previous.files.get(name) if self.previous else None
+        if self.previous is None or info is None or info.recipe != recipe:
+            return False
+        path = self.folder / FILES / self.previous.stored_name(name)
+        if not path.is_file() or sha256(path) != info.sha256:
+            return False
+        self.manifest.files[name] = info
+        return True
+
+    def add(self, name: str, recipe: str, content: bytes | Callable[[Path], object]) -> None:
+        """`content` is the file's bytes, or a function that writes them to a path."""
+        staged = self.folder / FILES / f"{'0' * 16}-{name}"
+        with replacing(staged) as partial:
+            partial.write_bytes(content) if isinstance(content, bytes) else content(partial)
+        self.manifest.files[name] = FileInfo(sha256(staged), staged.stat().st_size, recipe)
+        staged.replace(self.path(name))
+
+
+@contextmanager
+def writing_bundle(folder: Path, plan: Callable[[Manifest | None], Manifest]) -> Iterator[BundleWriter]:
+    """`plan` turns the previous manifest, if there is a readable one, into the start of the new one."""
+    lock = FileLock(folder / FILES / LOCK, timeout=0)
+    try:
+        _refuse_foreign(folder)
+        (folder / FILES).mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise BundleError(f"another process is writing the bundle at {folder}") from error
+    except OSError as error:
+        raise OutputError(f"cannot write {folder}: {error.strerror}") from error
+    try:
+        previous = _read_if_sound(folder)
+        writer = BundleWriter(folder, plan(previous), previous)
+        yield writer
+        write_bytes(folder / MANIFEST, writer.manifest.encode())
+        _sweep(folder, writer.manifest)
+    finally:
+        lock.release()
+
+
+def _refuse_foreign(folder: Path) -> None:
+    if not folder.exists() or (folder / FILES / LOCK).exists() or not any(folder.iterdir()):
+        return
+    stored = list((folder / FILES).glob("*"))
+    if not stored or not all(STORED_NAME.fullmatch(path.name) for path in stored):
+        raise BundleError(f"{folder} holds other files and is not a bundle: choose a new or empty folder")
+
+
+def _read_if_sound(folder: Path) -> Manifest | None:
+    try:
+        return read_manifest(folder / MANIFEST)
+    except NewerBundleError:
+        raise
+    except BundleError:
+        return None
+
+
+def _sweep(folder: Path, manifest: Manifest) -> None:
+    """Remove what the new manifest does not list, and what killed builds left."""
+    wanted = {manifest.stored_name(name) for name in manifest.files}
+    for path in (folder / FILES).iterdir():
+        if path.name not in wanted and (STORED_NAME.fullmatch(path.name) or path.suffix == ".partial"):
+            with suppress(OSError):
+                path.unlink()

@@ -1,0 +1,25 @@
+"""Every error that the product raises on purpose."""
+
+
+class PPEError(Exception):
+    """The base of all errors here. The message names the cause and, where there is one, the fix."""
+
+
+class InputError(PPEError, ValueError):
+    """A text, picture, latent or option that cannot be used."""
+
+
+class ModelError(PPEError):
+    """A checkpoint or trained file that is missing, damaged, unsupported or made for another network."""
+
+
+class BundleError(PPEError):
+    """A bundle that is missing, damaged, too new, or lacks a part that the call needs."""
+
+
+class BackendError(PPEError):
+    """A runtime that is not installed, cannot run here, or gives wrong results."""
+
+
+class OutputError(PPEError):
+    """A file that cannot be written."""

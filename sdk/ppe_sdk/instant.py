@@ -1,0 +1,2 @@
+class Direction: pass
+class InstantEdits: pass

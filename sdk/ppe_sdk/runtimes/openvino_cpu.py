@@ -1,0 +1,57 @@
+"""OpenVINO on the CPU. It makes bf16 engines from the fp32 graphs."""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import openvino as ov
+
+from ppe_sdk.bundle import Graph
+from ppe_sdk.files import key_of
+from ppe_sdk.runtimes import cache
+from ppe_sdk.runtimes.protocol import Arrays
+
+HINTS = {"bf16": "bf16", "fp32": "f32"}
+
+
+class OpenVINO:
+    def __init__(self) -> None:
+        self._core = ov.Core()
+        self._capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self.device = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
+        self.precisions = ["bf16", "fp32"] if "BF16" in self._capabilities else ["fp32"]
+
+    def open(self, graph: Graph, precision: str) -> "_Runner":
+        batch = min(graph.info.cpu_batch, graph.info.max_batch)
+        # Pinned threads would make two processes on one machine fight for the same cores.
+        config = {"INFERENCE_PRECISION_HINT": HINTS[precision], "ENABLE_CPU_PINNING": False}
+        key = f"{graph.name}-openvino-{precision}-" + key_of(
+            graph.digest("fp32"), batch, config, ov.get_version(), self.device, self._capabilities
+        )
+        if path := cache.find(key):
+            blob = ov.Tensor(np.memmap(path, np.uint8, "c"), shared_memory=True)
+            return _Runner(self._core.import_model(blob, "CPU", config), batch, blob)
+
+        model = self._core.read_model(graph.file("fp32"))
+        if batch == 1:  # Fixed shapes get better kernels.
+            model.reshape({port: ov.PartialShape([1, *list(port.partial_shape)[1:]]) for port in model.inputs})
+        compiled = self._core.compile_model(model, "CPU", config)
+        exported = io.BytesIO()
+        compiled.export_model(exported)
+        cache.store(key, exported.getbuffer())
+        return _Runner(compiled, batch)
+
+
+class _Runner:
+    def __init__(self, compiled: Any, max_batch: int, blob: Any = None) -> None:
+        self.max_batch = max_batch
+        self._request = compiled.create_infer_request()
+        self._blob = blob  # An imported model reads its weights from here.
+
+    def run(self, inputs: Mapping[str, np.ndarray]) -> Arrays:
+        return {port.any_name: values for port, values in self._request.infer(dict(inputs)).items()}
+
+    def close(self) -> None:
+        self._request = None
+        self._blob = None

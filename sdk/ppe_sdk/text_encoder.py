@@ -1,0 +1,55 @@
+"""Texts to unit vectors, running only as many tokens as they have."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from ppe_sdk.batching import batched
+from ppe_sdk.bundle import TOKENIZER, Bundle
+from ppe_sdk.engine import Engine
+from ppe_sdk.tokenizer import Tokenizer
+
+# Texts are sorted by length within a window of this many.
+WINDOW = 4096
+# A run ends where padding would add more than this many tokens, about the cost of one more pass over the weights.
+MAX_PADDING = 64
+MAX_TOKENS = 4096
+
+
+class TextEncoder:
+    def __init__(self, bundle: Bundle, engine: Engine) -> None:
+        clip = bundle.manifest.clip
+        self.tokenizer = Tokenizer(bundle.file(TOKENIZER), clip.context_length)
+        self._engine, self._dimensions = engine, clip.dimensions
+
+    def embed(self, texts: Iterable[str]) -> np.ndarray:
+        windows = [np.empty((0, self._dimensions), np.float32)]
+        for window in batched(texts, WINDOW):
+            encoded = [self.tokenizer.encode(text) for text in window]
+            vectors = np.empty((len(window), self._dimensions), np.float32)
+            for rows in self._similar_lengths([len(tokens) for tokens in encoded]):
+                padded = np.zeros((len(rows), len(encoded[rows[0]])), np.int32)
+                for line, row in zip(padded, rows, strict=True):
+                    line[: len(encoded[row])] = encoded[row]
+                vectors[rows] = unit_rows(self._engine.run(tokens=padded)["embeddings"])
+            windows.append(vectors)
+        return np.concatenate(windows)
+
+    def _similar_lengths(self, lengths: list[int]) -> Iterator[list[int]]:
+        """Groups of row numbers, each with its longest first."""
+        rows: list[int] = []
+        padding = 0
+        for row in sorted(range(len(lengths)), key=lambda row: -lengths[row]):
+            if rows:
+                longest = lengths[rows[0]]
+                padding += longest - lengths[row]
+                if padding > MAX_PADDING or len(rows) == self._engine.max_batch or len(rows) * longest >= MAX_TOKENS:
+                    yield rows
+                    rows, padding = [], 0
+            rows.append(row)
+        yield rows
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    """A reduced-precision engine gives lengths that are 1 to three digits only."""
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

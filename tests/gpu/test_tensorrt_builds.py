@@ -1,0 +1,49 @@
+"""NVIDIA's real parser and builder, which in TensorRT for RTX need no GPU."""
+
+import pytest
+import torch
+from support.bundles import linked_copy, with_file
+
+from ppe_export.build import build_bundle
+from ppe_export.graphs import GRAPHS
+from ppe_sdk import BackendError, Editor
+from ppe_sdk.bundle import Bundle
+from ppe_sdk.runtimes.tensorrt_build import RTX, build_plan
+from ppe_training.checkpoints.seeded import seeded_stylegan2
+
+pytest.importorskip(RTX, reason="TensorRT for RTX has no build for this platform")
+
+CASES = [
+    (generator, name, precision)
+    for name, spec in GRAPHS.items()
+    for generator in (["bundle", "stylegan2_bundle"] if spec.needs_generator else ["bundle"])
+    for precision in spec.precisions
+]
+
+
+@pytest.fixture(scope="module")
+def stylegan2_bundle(bundle, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stylegan2")
+    torch.save({"g_ema": seeded_stylegan2()}, folder / "seeded.pt")
+    return build_bundle(linked_copy(bundle, folder / "bundle"), folder / "seeded.pt").folder
+
+
+@pytest.mark.parametrize(("generator", "name", "precision"), CASES)
+def test_every_graph_builds(request, generator, name, precision):
+    graph = Bundle(request.getfixturevalue(generator)).graph(name)
+    assert graph.info.max_batch > 1
+    plan = build_plan(RTX, graph, precision, device=None, timing_key="unused")
+    assert len(plan) > graph.file(precision).stat().st_size / 4  # It holds the weights.
+
+
+def test_the_parsers_message_comes_back(tiny_bundle, tmp_path):
+    content = Bundle(tiny_bundle).graph("edit").file("fp32").read_bytes().replace(b"LeakyRelu", b"LeakyRolo")
+    graph = with_file(tiny_bundle, tmp_path / "bundle", "edit.fp32.onnx", content).graph("edit")
+    with pytest.raises(BackendError, match=r"could not parse.*LeakyRolo"):
+        build_plan(RTX, graph, "fp32", device=None, timing_key="unused")
+
+
+def test_full_size_stylegan2_passes_its_probes_in_the_fastest_precision(stylegan2_bundle):
+    with Editor(stylegan2_bundle) as editor:
+        assert editor.render(editor.sample(1)).shape == (1, 1024, 1024, 3)
+        assert not [choice for choice in editor.engines[1].passed_over if " " in choice]

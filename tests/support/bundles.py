@@ -1,0 +1,33 @@
+import os
+import shutil
+
+from ppe_sdk.bundle import Bundle
+from ppe_sdk.bundle_writer import writing_bundle
+
+TINY = {"channels": (32, 32, 16, 8), "latent": 24, "depth": 2}
+
+
+def linked_copy(bundle, target):
+    """A bundle's files are never changed in place, so a copy can share them."""
+
+    def link(source, destination):
+        try:
+            os.link(source, destination)
+        except OSError:
+            shutil.copy(source, destination)
+
+    shutil.copytree(bundle, target, copy_function=link, ignore=shutil.ignore_patterns(".lock"))
+    return target
+
+
+def overwrite(path, content):
+    """Changes this copy alone, not the files linked to it."""
+    path.unlink()
+    path.write_bytes(content)
+
+
+def with_file(bundle, target, name, content):
+    """A sound copy of a bundle, in which one file has other content."""
+    with writing_bundle(linked_copy(bundle, target), lambda previous: previous) as writer:
+        writer.add(name, "test", content)
+    return Bundle(target)

@@ -1,0 +1,60 @@
+"""Runs an ONNX graph with every tensor in the type that the graph gives it.
+
+ONNX Runtime's CPU provider would run an fp16 graph in fp32. The reference evaluator does not, and torch stands in
+for its slow operators: like a GPU's tensor cores, they take fp16, sum in fp32 and round the result to fp16.
+"""
+
+import numpy as np
+import torch
+from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
+from torch.nn import functional as F
+
+
+def _summed_in_fp32(function, *arrays):
+    assert len({array.dtype for array in arrays if array is not None}) == 1
+    result = function(*(None if array is None else torch.tensor(array).float() for array in arrays))
+    return (result.numpy().astype(arrays[0].dtype),)
+
+
+class Conv(OpRun):
+    op_domain = ""
+
+    def _run(self, x, w, b=None, *, group, pads, strides, **_):
+        return _summed_in_fp32(lambda *t: F.conv2d(*t, strides or 1, (pads or [0, 0])[:2], 1, group), x, w, b)
+
+
+class ConvTranspose(OpRun):
+    op_domain = ""
+
+    def _run(self, x, w, b=None, *, group, pads, strides, **_):
+        return _summed_in_fp32(lambda *t: F.conv_transpose2d(*t, strides, (pads or [0, 0])[:2], 0, group), x, w, b)
+
+
+class MatMul(OpRun):
+    op_domain = ""
+
+    def _run(self, a, b):
+        return _summed_in_fp32(torch.matmul, a, b)
+
+
+class Gemm(OpRun):
+    op_domain = ""
+
+    def _run(self, a, b, c=None, *, alpha, beta, transA, transB):
+        assert (alpha, beta, transA) == (1, 1, 0)
+        return _summed_in_fp32(F.linear, a, b if transB else b.T, c)
+
+
+class HalfSession:
+    def __init__(self, path):
+        self._evaluator = ReferenceEvaluator(str(path), new_ops=[Conv, ConvTranspose, MatMul, Gemm])
+
+    def run(self, names, inputs):
+        with np.errstate(all="ignore"):
+            return self._evaluator.run(names, dict(inputs))
+
+    def tensors(self, inputs):
+        """Every tensor of the run, by name."""
+        with np.errstate(all="ignore"):
+            return self._evaluator.run(None, dict(inputs), intermediate=True)

@@ -1,0 +1,1 @@
+"""Fitting the atlas behind instant edits, and keeping fitted ones."""

@@ -1,0 +1,1 @@
+"""Each network, defined once: these modules are both trained through and exported."""

@@ -1,0 +1,105 @@
+"""MobileStyleGAN (Belousov 2021), arranged so that few passes touch the large activations."""
+
+from collections.abc import Mapping as Table
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ppe_training.networks.generator import Generator, Mapping, activate, frozen, linear, per_channel
+
+BLOCKS = 7
+MAPPING_LAYERS = 8
+HEAD_ROW = 15
+
+
+def _bands(channels: int) -> Tensor:
+    """For each of the 4c inputs of a Haar step, the output channel that it feeds: c low bands, then c triples."""
+    index = torch.arange(channels)
+    return torch.cat([index, index.repeat_interleave(3)])
+
+
+def _haar(channels: int) -> Tensor:
+    """The inverse Haar transform as the weight [4c,c,2,2] of a stride-2 transposed convolution."""
+    cells = torch.tensor([[1, 1, 1, 1], [1, 1, -1, -1], [1, -1, 1, -1], [1, -1, -1, 1]]).view(4, 2, 2) / 2
+    weight = torch.zeros(4 * channels, channels, 2, 2)
+    band = torch.tensor([0] * channels + [1, 2, 3] * channels)
+    weight[torch.arange(4 * channels), _bands(channels)] = cells[band]
+    return weight
+
+
+class _Layer(nn.Module):
+    """An optional depthwise 3×3, a dense convolution, noise and activation."""
+
+    def __init__(self, state: Table[str, Tensor], name: str) -> None:
+        super().__init__()
+        self.depthwise = frozen(state[f"{name}.depthwise"]) if f"{name}.depthwise" in state else None
+        self.weight = frozen(state[f"{name}.weight"])
+        self.bias = frozen(state[f"{name}.bias"].flatten())
+        self.noise = frozen(state[f"{name}.noise"])
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.depthwise is not None:
+            x = F.conv2d(x, self.depthwise, padding=1, groups=self.depthwise.shape[0])
+        x = F.conv2d(x, self.weight, self.bias, padding=self.weight.shape[-1] // 2)
+        return activate(x + self.noise)
+
+
+class _Block(nn.Module):
+    """Doubles the size."""
+
+    def __init__(self, state: Table[str, Tensor], name: str) -> None:
+        super().__init__()
+        self.first, self.second = _Layer(state, f"{name}.conv1"), _Layer(state, f"{name}.conv2")
+        self.haar = frozen(_haar(self.first.weight.shape[1]))
+        self.bands = nn.Buffer(_bands(self.first.weight.shape[1]))
+
+    def forward(self, x: Tensor, up: Tensor, first: Tensor, second: Tensor) -> Tensor:
+        # The Haar step keeps channels apart, so the modulation after it joins the one before it.
+        x = x * per_channel(up * first.index_select(1, self.bands), x)
+        x = self.first(F.conv_transpose2d(x, self.haar, stride=2))
+        return self.second(x * per_channel(second, x))
+
+
+class _Synthesis(nn.Module):
+    def __init__(self, state: Table[str, Tensor]) -> None:
+        super().__init__()
+        self.constant = frozen(state["constant"])
+        self.stem = _Layer(state, "stem")
+        self.blocks = nn.ModuleList(_Block(state, f"blocks.{i}") for i in range(BLOCKS))
+        # The head's Haar step is folded into its 1×1 convolution, which then gives the 2×2 cell of each colour.
+        cells = _haar(3).flatten(1).T
+        self.head_weight = frozen((cells @ state["head.weight"].flatten(1))[:, :, None, None])
+        self.head_bias = frozen(cells @ state["head.bias"].flatten())
+
+    def trunk(self, styles: tuple[Tensor, ...], blocks: int) -> Tensor:
+        x = self.stem(self.constant * per_channel(styles[0], self.constant))
+        for i in range(blocks):
+            x = self.blocks[i](x, *styles[3 * i + 1 : 3 * i + 4])
+        return x
+
+    def forward(self, styles: tuple[Tensor, ...]) -> Tensor:
+        x = self.trunk(styles, BLOCKS)
+        return F.pixel_shuffle(F.conv2d(x * per_channel(styles[-1], x), self.head_weight, self.head_bias), 2).float()
+
+
+class MobileStyleGAN(Generator):
+    synthesis: _Synthesis
+
+    def __init__(self, state: Table[str, Tensor]) -> None:
+        def affine(name: str) -> nn.Linear:
+            return linear(state[f"{name}.weight"], state[f"{name}.bias"])
+
+        rows = {"stem": 0}
+        for i in range(BLOCKS):
+            rows |= {f"blocks.{i}.up": 2 * i + 1, f"blocks.{i}.conv1": 2 * i + 1, f"blocks.{i}.conv2": 2 * i + 2}
+        rows["head"] = HEAD_ROW
+        mapping = Mapping([affine(f"mapping.{i}") for i in range(MAPPING_LAYERS)])
+        modulations = [(row, affine(f"{name}.modulation")) for name, row in rows.items()]
+        super().__init__(mapping, modulations, _Synthesis(state), 8 << BLOCKS, state.get("latent_avg"))
+
+    def pixels(self, styles: Tensor) -> Tensor:
+        return self.synthesis(styles.split(self.style_widths, 1))
+
+    def features(self, styles: Tensor, size: int) -> Tensor:
+        return self.synthesis.trunk(styles.split(self.style_widths, 1), size.bit_length() - 3)

@@ -1,0 +1,39 @@
+"""A generator's early exit: small pictures, at a fraction of the cost, to take gradients through."""
+
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ppe_training.networks.generator import Generator, frozen
+
+FEATURE_SIZE = 128
+
+
+class Preview(nn.Module):
+    """Styles [B,S] to RGB [B,3,size,size]: a 1×1 convolution on the 128 px features, fitted by least squares."""
+
+    def __init__(self, generator: Generator, styles: Tensor) -> None:
+        super().__init__()
+        self.generator = generator
+        self.feature_size = min(FEATURE_SIZE, generator.resolution)
+        self.size = min(2 * FEATURE_SIZE, generator.resolution)
+        gram = moment = torch.zeros((), dtype=torch.float64, device=styles.device)
+        for style in styles.split(1):
+            x = F.pad(generator.features(style, self.feature_size)[0].flatten(1), (0, 0, 0, 1), value=1).double()
+            picture = F.adaptive_avg_pool2d(generator.pixels(style).clamp(-1, 1), self.size)
+            y = F.pixel_unshuffle(picture, self.size // self.feature_size)[0].flatten(1).double()
+            gram, moment = gram + x @ x.T, moment + x @ y.T
+        ridge = torch.diag(1e-4 * gram.diagonal() + 1e-8)
+        fit = torch.linalg.solve(gram + ridge, moment).T.float()
+        self.weight, self.bias = frozen(fit[:, :-1, None, None]), frozen(fit[:, -1])
+
+    def lower_precision(self, dtype: torch.dtype) -> Self:
+        self.generator.lower_precision(dtype)
+        self.weight, self.bias = frozen(self.weight.to(dtype)), frozen(self.bias.to(dtype))
+        return self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, styles: Tensor) -> Tensor:
+        cells = F.conv2d(self.generator.features(styles, self.feature_size), self.weight, self.bias)
+        return F.pixel_shuffle(cells, self.size // self.feature_size).float()
