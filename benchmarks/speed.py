@@ -1,7 +1,6 @@
 """Our speed beside each baseline, in one run: `make benchmark`. Use a quiet machine."""
 
 import argparse
-import ctypes
 import io
 import itertools
 import os
@@ -31,13 +30,13 @@ from ppe_sdk.files import home
 from ppe_sdk.parity import psnr
 from ppe_sdk.pictures import READ_FORMATS
 from ppe_training.checkpoints.seeded import seeded_stylegan2
+from ppe_training.device import keep_freed_memory
 from ppe_training.networks.clip import ARCHITECTURE, load_clip
 from ppe_training.networks.generator import to_bytes
 from ppe_training.vocabulary import default_hierarchy
 
 ROUNDS = 7
 BATCH = 32
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 SECOND_START = """
 import sys, time
 started = time.perf_counter()
@@ -136,9 +135,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=Path, help="a folder of photos; default: generated 500×375 JPEGs")
     photos = parser.parse_args().photos
-    # Eager torch can spend most of its time on page faults. Raising glibc's thresholds stops that, for every contender.
-    for threshold in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-        ctypes.CDLL(None).mallopt(threshold, 2**31 - 1)
+    keep_freed_memory()  # For every contender alike.
 
     bundle = build_bundle(home() / "benchmark" / "mobile").folder
     with Editor(bundle) as editor:

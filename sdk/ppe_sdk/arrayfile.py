@@ -11,7 +11,7 @@ from safetensors.numpy import save
 
 from ppe_sdk.errors import ModelError
 
-VERSIONS = {"atlas": 1, "atlas fit": 1, "generator": 1, "probes": 1}
+VERSIONS = {"atlas": 1, "run": 1, "generator": 1, "probes": 1}
 
 
 def encode(kind: str, arrays: Mapping[str, np.ndarray], details: Mapping[str, Any] | None = None) -> bytes:

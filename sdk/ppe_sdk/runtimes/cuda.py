@@ -88,7 +88,7 @@ class Stream:
 
     def capture(self, enqueue: Callable[[], None]) -> Any:
         """Record, without running it, what `enqueue` puts on this stream. Returns a graph for `launch`."""
-        # Thread-local, so that other threads' CUDA calls neither fail nor spoil the capture.
+        # Thread-local, so that other threads may allocate and copy. A wait for the whole device still spoils it.
         call("cudaStreamBeginCapture", self._stream, cudart.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal)
         try:
             enqueue()

@@ -1,6 +1,8 @@
 """ONNX Runtime, on the CPU and on CUDA."""
 
+import sys
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from typing import Any
 
 import numpy as np
@@ -39,7 +41,8 @@ class OnnxRuntimeCuda:
     def __init__(self) -> None:
         if CUDA not in ort.get_available_providers():
             raise BackendError("this onnxruntime has no CUDA provider: install ppe-sdk[gpu] in place of ppe-sdk[cpu]")
-        ort.preload_dlls()
+        with redirect_stdout(sys.stderr):  # It prints what it cannot find.
+            ort.preload_dlls()
 
     def open(self, graph: Graph, precision: str) -> "_CudaRunner":
         # `disable_cpu_ep_fallback` is no use here: the shape arithmetic of a dynamic batch belongs on the CPU.
@@ -71,6 +74,7 @@ class _CudaRunner(_CpuRunner):
             binding.bind_cpu_input(name, values)
         for name in self._outputs:
             binding.bind_output(name, "cuda")
+        # The run waits for its own stream. `synchronize_outputs` would wait for the whole device, which CUDA forbids
+        # while another thread records a graph.
         self._session.run_with_iobinding(binding)
-        binding.synchronize_outputs()
         return binding.copy_outputs_to_cpu()

@@ -82,9 +82,9 @@ class TensorRTRunner:
         with self._gpu.selected():
             if key in self._seen and key not in self._graphs and len(self._graphs) < MAX_GRAPHS and self._records_graphs:
                 self._record(key, shapes)
-            self._seen.add(key)
             # The shapes are checked against the profile before anything is copied into a buffer.
             graph, shapes = self._graphs.get(key) or (None, self._set_shapes(_GENERAL, shapes))
+            self._seen.add(key)
             for name in self._inputs:
                 self._buffers[name].view(shapes[name], self._dtypes[name])[...] = inputs[name]
             try:
@@ -163,5 +163,11 @@ def _release(gpu: Device, objects: list[Any], owner: ExitStack, kernels_key: str
         steps.enter_context(owner)
         for _ in objects:
             steps.callback(objects.pop)
-        if kernels_key is not None and len(objects) > _GENERAL and (blob := objects[_KERNELS].serialize()) is not None:
-            cache.store(kernels_key, memoryview(blob))
+        if kernels_key is not None and len(objects) > _GENERAL:
+            _store_kernels(kernels_key, objects[_KERNELS].serialize())
+
+
+def _store_kernels(key: str, blob: Any) -> None:
+    """A function of its own, so that the blob dies before the objects that made it."""
+    if blob is not None:
+        cache.store(key, memoryview(blob))

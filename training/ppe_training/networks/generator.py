@@ -32,10 +32,10 @@ def per_channel(values: Tensor, like: Tensor) -> Tensor:
 
 
 def activate(x: Tensor) -> Tensor:
-    """Leaky ReLU. Under autograd it is a product with its slopes, since torch's own backward is slow on the CPU."""
-    if x.requires_grad and x.device.type == "cpu":
-        return x * x.detach().sign().clamp_min_(SLOPE)
-    return F.leaky_relu(x, SLOPE)
+    """Leaky ReLU, which may overwrite `x`."""
+    if x.requires_grad and x.device.type == "cpu" and x.dtype == torch.bfloat16:
+        return x * x.detach().sign().clamp_min_(SLOPE)  # Here torch's own backward is slow.
+    return F.leaky_relu_(x, SLOPE)
 
 
 class Mapping(nn.Module):

@@ -1,0 +1,32 @@
+"""The saved state from which a killed run goes on."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import torch
+from torch import Tensor
+
+from ppe_sdk import arrayfile
+from ppe_sdk.errors import ModelError
+from ppe_sdk.files import home, key_of, write_bytes
+
+
+class SavedRun:
+    """Named after all that the run depends on, so that a run with other settings never picks it up."""
+
+    def __init__(self, *settings: object) -> None:
+        self.path = home() / "runs" / f"{key_of(*settings)}.safetensors"
+
+    def load(self, device: torch.device) -> tuple[int, dict[str, Tensor]]:
+        """The steps done and the state after them: none, if there is no sound file."""
+        with suppress(ModelError):
+            arrays, details = arrayfile.read(self.path, "run")
+            return details["steps"], {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+        return 0, {}
+
+    def save(self, steps: int, state: Mapping[str, Tensor]) -> None:
+        arrays = {name: values.detach().cpu().numpy() for name, values in state.items()}
+        write_bytes(self.path, arrayfile.encode("run", arrays, {"steps": steps}))
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)

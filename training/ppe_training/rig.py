@@ -1,0 +1,58 @@
+"""The frozen networks that every edit trainer takes its gradients through."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import open_clip
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ppe_sdk.bundle import GENERATOR, Bundle
+from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
+from ppe_training.device import choose_device, fast_dtype, keep_freed_memory
+from ppe_training.networks.clip import ARCHITECTURE, ImageTower, TextTower, load_clip
+from ppe_training.networks.identity import DinoIdentity
+from ppe_training.networks.preview import Preview
+
+# Training draws its faces from seeds of its own, so that those of `Editor.sample` stay unseen.
+PRIVATE_SEED = 2**64
+SPREAD_FACES = 4096
+PREVIEW_FACES = 12
+# The backdrop is taken to be the two top corners, down the sides: this share of the width and of the height.
+BACKDROP_WIDTH, BACKDROP_HEIGHT = 0.12, 0.25
+
+
+class Rig:
+    """Styles in; small pictures, CLIP embeddings and identities out."""
+
+    def __init__(self, bundle: Bundle, device: str = "auto") -> None:
+        _ = bundle.generator
+        keep_freed_memory()
+        self.device = choose_device(device)
+        dtype = fast_dtype(self.device)
+        self.generator = GeneratorCheckpoint.read(bundle.file(GENERATOR)).network().to(self.device)
+        styles = self.generator.styles(self.faces(SPREAD_FACES, 0, truncation=1.0))
+        # The unit in which a style channel's change is measured.
+        self.spread = styles.std(0)
+        self.preview = Preview(self.generator, styles[:PREVIEW_FACES]).lower_precision(dtype)
+        clip = load_clip()
+        self._text_tower = TextTower(clip)
+        self._image_tower = ImageTower(clip).lower_precision(dtype).to(self.device)
+        self.identity = DinoIdentity().to(self.device, dtype)
+        size = self.preview.size
+        self.backdrop = torch.zeros(size, size, device=self.device)
+        rows, columns = max(round(BACKDROP_HEIGHT * size), 1), max(round(BACKDROP_WIDTH * size), 1)
+        self.backdrop[:rows, :columns] = self.backdrop[:rows, -columns:] = 1
+
+    def faces(self, count: int, seed: int, truncation: float) -> Tensor:
+        return self.generator.sample(count, PRIVATE_SEED + seed, truncation)
+
+    def embed(self, pictures: Tensor) -> Tensor:
+        """RGB [B,3,R,R] in [-1, 1] to CLIP's unit vectors."""
+        resized = F.interpolate(pictures, self._image_tower.size, mode="bilinear")
+        return self._image_tower(127.5 * (resized.permute(0, 2, 3, 1) + 1))
+
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        tokens = open_clip.get_tokenizer(ARCHITECTURE)(list(texts))
+        return self._text_tower(tokens[:, : int(tokens.argmax(1).max()) + 1]).numpy()
