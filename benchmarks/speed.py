@@ -28,7 +28,7 @@ from benchmarks.published_stylegan2 import PublishedStyleGAN2
 from ppe_export.build import build_bundle
 from ppe_sdk.files import home
 from ppe_sdk.parity import psnr
-from ppe_sdk.pictures import READ_FORMATS
+from ppe_sdk.pictures import pictures_in
 from ppe_training.checkpoints.seeded import seeded_stylegan2
 from ppe_training.device import keep_freed_memory
 from ppe_training.networks.clip import ARCHITECTURE, load_clip
@@ -71,7 +71,9 @@ def mobile(bundle: Path) -> Iterator[str]:
         precisions = ["f32", "bf16"] if editor.engines[1].precision == "bf16" else ["f32"]
         releases = [partial(compile_release("Synthesis", precision), latent[:1]) for precision in precisions]
         ours, *theirs = race(partial(editor.edit, latent, "grey hair"), *releases)
-        yield row("`mobile` edit, 1024 px", ours, "its own release on OpenVINO, at its best precision", min(theirs), 1.25)
+        yield row(
+            "`mobile` edit, 1024 px", ours, "its own release on OpenVINO, at its best precision", min(theirs), 1.25
+        )
 
         texts = (f"{'very ' * i}{text}" for i, text in enumerate(itertools.cycle(["dark hair", "thin lips", "tanned"])))
         new, known = race(lambda: editor.edit(latent, next(texts)), partial(editor.edit, latent, "grey hair"))
@@ -98,7 +100,7 @@ def stylegan2(folder: Path) -> Iterator[str]:
 def clip(bundle: Path, photos: Path | None) -> Iterator[str]:
     model, tokenize = load_clip(), open_clip.get_tokenizer(ARCHITECTURE)
     preprocess = open_clip.transform.image_transform_v2(open_clip.transform.PreprocessCfg(), is_train=False)
-    files = read_photos(photos) if photos else draw_photos(bundle)
+    files = [path.read_bytes() for path in pictures_in(photos)[:BATCH]] if photos else draw_photos(bundle)
     attributes = itertools.chain(*default_hierarchy().values())
     texts = [f"a photo of {attribute}" for attribute in itertools.islice(attributes, BATCH)]
 
@@ -115,11 +117,6 @@ def clip(bundle: Path, photos: Path | None) -> Iterator[str]:
         yield row(f"CLIP, {len(files)} encoded pictures", ours, "open_clip", theirs, 3)
         ours, theirs = race(partial(embedder.embed_texts, texts), their_texts)
         yield row(f"CLIP, {len(texts)} short texts", ours, "open_clip", theirs, 6)
-
-
-def read_photos(folder: Path) -> list[bytes]:
-    endings = {ending for ending, name in Image.registered_extensions().items() if name in READ_FORMATS}
-    return [path.read_bytes() for path in sorted(folder.iterdir()) if path.suffix.lower() in endings][:BATCH]
 
 
 def draw_photos(bundle: Path) -> list[bytes]:

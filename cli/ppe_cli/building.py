@@ -17,7 +17,17 @@ TIMED_RUNS = 5
 
 
 def build(
-    generator: Annotated[str, Option(help="mobile, ffhq, none (embeddings only) or a StyleGAN2 checkpoint.")] = "mobile",
+    generator: Annotated[
+        str | None,
+        Option(
+            help="mobile, ffhq, none (embeddings only) or a StyleGAN2 checkpoint. Default: a mapper's own, or mobile."
+        ),
+    ] = None,
+    mapper: Annotated[
+        list[str] | None, Option(metavar="[NAME=]FILE", help="A mapper to fuse: ours, StyleCLIP's or PPE's.")
+    ] = None,
+    edit: Annotated[list[Path] | None, Option(metavar="FILE", help="A direction from `ppe train edit` to add.")] = None,
+    forget: Annotated[list[str] | None, Option(metavar="TEXT", help="A direction of your own to take out.")] = None,
     out: Annotated[Path | None, Option("--out", "--bundle", metavar="DIR", help="Default: the default bundle.")] = None,
     backend: BackendOption = "auto",
     precision: PrecisionOption = "auto",
@@ -35,9 +45,18 @@ def build(
         require_backend(backend, precision)  # Before minutes of exporting, not after.
 
     from ppe_export.build import build_bundle
+    from ppe_training.checkpoints.mappers import read_named_mapper
 
-    progress = partial(print, file=sys.stderr)
-    bundle = build_bundle(bundle_folder(out), generator, atlas=atlas, max_batch=max_batch, progress=progress)
+    bundle = build_bundle(
+        bundle_folder(out),
+        generator,
+        mappers=[read_named_mapper(source) for source in mapper or []],
+        directions=edit or [],
+        forget=forget or [],
+        atlas=atlas,
+        max_batch=max_batch,
+        progress=partial(print, file=sys.stderr),
+    )
     print(f"bundle: {bundle.folder}")
     compile(bundle.folder, backend=backend, precision=precision)
 
@@ -75,6 +94,7 @@ def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision
 
     from ppe_sdk.bundle import ATLAS, Bundle
     from ppe_sdk.engine import open_engine
+    from ppe_sdk.planner import Planner
 
     opened = Bundle(bundle)
     manifest = opened.manifest
@@ -85,7 +105,12 @@ def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision
     if generator := manifest.generator:
         latents = f"latents [{generator.latent_rows}, {generator.latent_width}]"
         print(f"generator: {generator.name}, {generator.resolution} px, {latents}, id {generator.id[:16]}")
-        print(f"atlas: {manifest.files[ATLAS].recipe if ATLAS in manifest.files else 'none; `ppe train atlas` fits one'}")
+        print(
+            f"atlas: {manifest.files[ATLAS].recipe if ATLAS in manifest.files else 'none; `ppe train atlas` fits one'}"
+        )
+        trained = Planner(opened, None).named
+        for kind, title in (("trained", "trained directions"), ("mapper", "mappers")):
+            print(f"{title}: {', '.join(sorted(text for text in trained if trained[text] == kind)) or 'none'}")
     else:
         print("generator: none")
     passed_over: dict[str, str] = {}

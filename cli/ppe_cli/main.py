@@ -7,9 +7,19 @@ from typing import NoReturn
 
 import typer
 
-from ppe_cli import building, editing, training
+from ppe_cli import building, editing, evaluating, training
 
-BUILD_PACKAGES = {"torch", "torchvision", "open_clip", "timm", "onnx", "onnx_ir", "onnxscript", "huggingface_hub"}
+BUILD_PACKAGES = {
+    "torch",
+    "torchvision",
+    "open_clip",
+    "timm",
+    "onnx",
+    "onnx_ir",
+    "onnxscript",
+    "huggingface_hub",
+    "matplotlib",
+}
 INTERRUPTED = 130
 
 
@@ -20,11 +30,14 @@ def _group(summary: str) -> typer.Typer:
 app = _group('Edit faces by text, on compiled engines.\n\nExample: ppe edit --seed 3 "grey hair" -o out.png')
 for command in (editing.edit, editing.demo, editing.predict, building.build, building.compile, building.info):
     app.command()(command)
-train = _group("Fit the files that edits need.\n\nExample: ppe train atlas")
+train = _group("Train edits, and what they need.\n\nExample: ppe train edit 'purple hair'")
 train.command("atlas")(training.train_atlas)
+for kind in training.SUMMARIES:
+    train.command(kind)(training.edit_trainer(kind))
+train.command("attributes")(training.train_attributes)
 app.add_typer(train, name="train")
 evaluate = _group("Measure quality.\n\nExample: ppe evaluate edits")
-evaluate.command("edits")(training.evaluate_edits)
+evaluate.command("edits")(evaluating.evaluate_edits)
 app.add_typer(evaluate, name="evaluate")
 
 

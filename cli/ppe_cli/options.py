@@ -10,7 +10,28 @@ BundleOption = Annotated[
 ]
 BackendOption = Annotated[str, Option("--backend", help="auto, tensorrt, cuda, openvino or onnxruntime.")]
 PrecisionOption = Annotated[str, Option("--precision", help="auto, fp16, bf16 or fp32.")]
+InstantOption = Annotated[bool, Option("--instant", help="Pass over trained edits.")]
+AttributesOption = Annotated[
+    Path | None, Option("--attributes", metavar="FILE", help="Your own hierarchy of attributes, as JSON.")
+]
 ImageSetOption = Annotated[
     Path | None,
-    Option("--image-set", metavar="FILE", help="CLIP embeddings of faces (.npy, [N,D]) for Predict to rank."),
+    Option(
+        "--image-set",
+        metavar="PATH",
+        help="The faces that Predict ranks: a folder of portraits, a file of latents, or CLIP embeddings (.npy).",
+    ),
+]
+LatentsOption = Annotated[
+    Path | None, Option("--latents", metavar="FILE", help="Your own faces (.pt, .npy or .npz), not generated ones.")
+]
+DeviceOption = Annotated[str, Option("--device", help="Where to train: auto, cpu or cuda.")]
+IdentityOption = Annotated[
+    Path | None, Option("--identity", metavar="FILE", help="IR-SE50's weights, to hold identity with.")
+]
+FaceEmbedderOption = Annotated[
+    Path | None, Option("--face-embedder", metavar="FILE", help="MobileFaceNet as ONNX, to measure identity with.")
+]
+FaceDetectorOption = Annotated[
+    Path | None, Option("--face-detector", metavar="FILE", help="YuNet as ONNX, to align faces for it.")
 ]

@@ -1,13 +1,12 @@
 """The fused graphs: for each, its module, its probe inputs and how it is run. `GRAPHS` lists them all."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import open_clip
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -15,7 +14,8 @@ from torch.nn import functional as F
 from ppe_sdk.latents import draw_noise
 from ppe_sdk.manifest import GraphInfo
 from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
-from ppe_training.networks.clip import ARCHITECTURE, ImageTower, TextTower, load_clip
+from ppe_training.checkpoints.mappers import MapperCheckpoint
+from ppe_training.networks.clip import ImageTower, TextTower, load_clip, tokens_of
 from ppe_training.networks.generator import Generator, to_bytes
 
 PROBE_SEED = 7
@@ -26,8 +26,8 @@ USUAL_TOKENS = 12
 class Networks:
     """The networks of one bundle, each loaded when a graph first needs it."""
 
-    def __init__(self, checkpoint: GeneratorCheckpoint | None) -> None:
-        self.checkpoint = checkpoint
+    def __init__(self, checkpoint: GeneratorCheckpoint | None, mappers: Sequence[MapperCheckpoint] = ()) -> None:
+        self.checkpoint, self.mappers = checkpoint, mappers
 
     @cached_property
     def clip(self) -> Any:
@@ -52,8 +52,13 @@ class _Edit(nn.Module):
     def __init__(self, networks: Networks) -> None:
         super().__init__()
         self.network = networks.generator
+        self.mappers = nn.ModuleList(mapper.network() for mapper in networks.mappers)
 
-    def forward(self, latents: Tensor, offsets: Tensor) -> Tensor:
+    def forward(self, latents: Tensor, offsets: Tensor, mappers: Tensor | None = None) -> Tensor:
+        """`mappers` [B,M] holds each row's strength for each mapper."""
+        if mappers is not None:
+            changes = [mappers[:, i, None, None] * mapper(latents) for i, mapper in enumerate(self.mappers)]
+            latents = sum(changes, latents)
         return to_bytes(self.network.pixels(self.network.styles(latents) + offsets))
 
 
@@ -80,13 +85,17 @@ def _sample_probes(networks: Networks) -> dict[str, Tensor]:
 
 
 def _edit_probes(networks: Networks) -> dict[str, Tensor]:
-    """A plain face, and a harder one: rows from different untruncated faces, with offsets."""
+    """A plain face, and a harder one: rows from different untruncated faces, with offsets and every mapper."""
     generator = networks.generator
     rows = generator.latent_shape[0]
     wild = generator.sample(64, PROBE_SEED, truncation=1.0)
     latents = torch.stack([generator.sample(1, PROBE_SEED)[0], wild[1 + torch.arange(rows) // 6, 0]])
     offsets = generator.styles(wild).std(0) * torch.from_numpy(draw_noise(2, generator.style_width, PROBE_SEED))
-    return {"latents": latents, "offsets": offsets * torch.tensor([[0.0], [0.2]])}
+    edited = torch.tensor([[0.0], [1.0]])
+    probes = {"latents": latents, "offsets": 0.2 * edited * offsets}
+    if count := len(networks.mappers):
+        probes["mappers"] = edited * torch.linspace(1, 2, count) / (1.5 * count)
+    return probes
 
 
 def _image_probes(networks: Networks) -> dict[str, Tensor]:
@@ -98,8 +107,7 @@ def _image_probes(networks: Networks) -> dict[str, Tensor]:
 
 
 def _text_probes(networks: Networks) -> dict[str, Tensor]:
-    tokens = open_clip.get_tokenizer(ARCHITECTURE)(PROBE_TEXTS).int()
-    return {"tokens": tokens[:, : int(tokens.argmax(1).max()) + 1].contiguous()}
+    return {"tokens": tokens_of(PROBE_TEXTS)}
 
 
 @dataclass(frozen=True)
@@ -112,6 +120,7 @@ class GraphSpec:
     max_batch: int
     cpu_batch: int
     precisions: tuple[str, ...] = ("fp32", "fp16")
+    holds_mappers: bool = False
 
     def build(self, networks: Networks, precision: str) -> nn.Module:
         module = self.module(networks).eval()
@@ -129,7 +138,7 @@ class GraphSpec:
 
 GRAPHS = {
     "sample": GraphSpec(_Sample, _sample_probes, {"w": "error"}, True, 256, 256, precisions=("fp32",)),
-    "edit": GraphSpec(_Edit, _edit_probes, {"pixels": "psnr"}, True, max_batch=8, cpu_batch=1),
+    "edit": GraphSpec(_Edit, _edit_probes, {"pixels": "psnr"}, True, max_batch=8, cpu_batch=1, holds_mappers=True),
     "image": GraphSpec(_Image, _image_probes, {"embeddings": "cosine"}, False, max_batch=64, cpu_batch=32),
     "text": GraphSpec(_Text, _text_probes, {"embeddings": "cosine"}, False, max_batch=256, cpu_batch=256),
 }

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import onnx
-
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn

@@ -11,6 +11,8 @@ WORDS = r"(?i)'(?:s|t|re|ve|m|ll|d)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 def tokenizer_json() -> bytes:
     source = open_clip.get_tokenizer(ARCHITECTURE)
-    tokenizer = Tokenizer(models.BPE(source.encoder, list(source.bpe_ranks), end_of_word_suffix="</w>", byte_level=True))
+    tokenizer = Tokenizer(
+        models.BPE(source.encoder, list(source.bpe_ranks), end_of_word_suffix="</w>", byte_level=True)
+    )
     tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(WORDS), "removed", invert=True)
     return tokenizer.to_str().encode()

@@ -3,6 +3,7 @@
 from ppe_sdk.editor import Edit, Editor
 from ppe_sdk.embedder import Embedder
 from ppe_sdk.errors import BackendError, BundleError, InputError, ModelError, OutputError, PPEError
+from ppe_sdk.planner import Step
 
 __all__ = [
     "BackendError",
@@ -14,4 +15,5 @@ __all__ = [
     "ModelError",
     "OutputError",
     "PPEError",
+    "Step",
 ]

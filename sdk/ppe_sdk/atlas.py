@@ -1,1 +1,90 @@
-class Atlas: ...
+"""The atlas: how a generator's style channels move CLIP's embedding, and what moving each one costs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from ppe_sdk import arrayfile
+from ppe_sdk.bundle import ATLAS, Bundle
+from ppe_sdk.errors import BundleError, ModelError
+from ppe_sdk.hierarchy import Hierarchy, phrases_of
+from ppe_sdk.manifest import Manifest
+from ppe_sdk.text_encoder import unit_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """It covers the first C style channels, each in units of its spread. D is CLIP's width."""
+
+    # What it was fitted with: the generator's label, CLIP's id, and the identity network's name.
+    generator: Mapping[str, str]
+    clip: str
+    identity_network: str
+    # For Predict: the hierarchy, the embeddings of `phrases_of` it, and those of the image set.
+    hierarchy: Hierarchy
+    phrases: np.ndarray
+    images: np.ndarray
+    # [C]: each channel's standard deviation over faces.
+    spread: np.ndarray
+    # [K,D] and [K,C]: directions of the embedding, and how far each channel moves it along them, on average.
+    basis: np.ndarray
+    response: np.ndarray
+    # [C], with mean 1: the mean squared change that a channel makes to the whole picture, to the eyes and nose, to the
+    # backdrop and to identity, and how much its response differs from face to face.
+    pixels: np.ndarray
+    features: np.ndarray
+    backdrop: np.ndarray
+    identity: np.ndarray
+    fickleness: np.ndarray
+    # [R,C]: the combinations of channels that change the backdrop, and identity, most.
+    backdrop_modes: np.ndarray
+    identity_modes: np.ndarray
+
+    def encode(self) -> bytes:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: value.astype(np.float32) for name, value in values.items() if isinstance(value, np.ndarray)}
+        details = {name: value for name, value in values.items() if name not in arrays}
+        # The large ones are stored small: the image set as 8-bit steps from its mean, the others in half precision.
+        arrays["images centre"] = self.images.mean(0)
+        arrays["images"] -= arrays["images centre"]
+        for name, largest in (("images", 127), ("response", 1e4), ("backdrop_modes", 1e4), ("identity_modes", 1e4)):
+            arrays[f"{name} step"] = np.abs(arrays[name]).max(0).clip(1e-20) / largest
+            steps = arrays[name] / arrays[f"{name} step"]
+            arrays[name] = steps.round().astype(np.int8) if name == "images" else steps.astype(np.float16)
+        return arrayfile.encode("atlas", arrays, details)
+
+    @classmethod
+    def read(cls, path: Path) -> "Atlas":
+        arrays, details = arrayfile.read(path, "atlas")
+        with arrayfile.unpacking(path):
+            for name in [name for name in arrays if f"{name} step" in arrays]:
+                arrays[name] = arrays[name] * arrays.pop(f"{name} step")
+            arrays["images"] = unit_rows(arrays["images"] + arrays.pop("images centre"))
+            if len(arrays["phrases"]) != len(phrases_of(details["hierarchy"])):
+                raise ValueError("its phrases do not fit its hierarchy")
+            return cls(**details, **arrays)
+
+    @classmethod
+    def of(cls, bundle: Bundle) -> "Atlas":
+        if ATLAS not in bundle.manifest.files:
+            raise cls.missing(bundle)
+        return cls.read(bundle.file(ATLAS))
+
+    @staticmethod
+    def missing(bundle: Bundle) -> BundleError:
+        return BundleError(
+            f"edits by any text need an atlas, and the bundle has none for {bundle.generator.name}: "
+            f"fit one with `ppe train atlas{bundle.option()}`"
+        )
+
+    def belongs(self, manifest: Manifest) -> bool:
+        generator = manifest.generator
+        return generator is not None and (self.generator["id"], self.clip) == (generator.id, manifest.clip.id)
+
+    def check_belongs(self, manifest: Manifest, path: Path) -> None:
+        if manifest.generator is not None:
+            manifest.generator.check_owns(path, self.generator)
+        if not self.belongs(manifest):
+            raise ModelError(f"{path} was made for another CLIP than {manifest.clip.name}")

@@ -1,7 +1,8 @@
 """Changing a bundle atomically: new files go in beside the old ones, and one rename of the manifest switches over."""
 
+import dataclasses
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -12,6 +13,8 @@ from ppe_sdk.files import replacing, sha256, write_bytes
 from ppe_sdk.manifest import STORED_NAME, FileInfo, Manifest, NewerBundleError, read_manifest
 
 LOCK = ".lock"
+# The recipes of trained files.
+SHIPPED, USERS_OWN = "shipped", "the user's own"
 
 
 class BundleWriter:
@@ -61,6 +64,17 @@ def writing_bundle(folder: Path, plan: Callable[[Manifest | None], Manifest]) ->
         _sweep(folder, writer.manifest)
     finally:
         lock.release()
+
+
+def amending_bundle(folder: Path) -> AbstractContextManager[BundleWriter]:
+    """For adding files to a bundle that is there."""
+
+    def unchanged(previous: Manifest | None) -> Manifest:
+        if previous is None:
+            raise BundleError(f"the bundle at {folder} is gone or damaged: run `ppe build`")
+        return dataclasses.replace(previous, files=dict(previous.files))
+
+    return writing_bundle(folder, unchanged)
 
 
 def _refuse_foreign(folder: Path) -> None:

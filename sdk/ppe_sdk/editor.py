@@ -3,22 +3,26 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ppe_sdk.aims import Aimer
 from ppe_sdk.atlas import Atlas
 from ppe_sdk.bundle import ATLAS, Bundle
 from ppe_sdk.engine_owner import EngineOwner
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike
-from ppe_sdk.instant import Direction, InstantEdits
+from ppe_sdk.hierarchy import Hierarchy, read_hierarchy
+from ppe_sdk.instant import InstantEdits
 from ppe_sdk.latents import as_latents, draw_noise
 from ppe_sdk.pictures import save_picture
+from ppe_sdk.planner import Plan, Planner, Step
 from ppe_sdk.text_encoder import TextEncoder
 
-# One text, or several with a strength for each.
-Edits = str | Mapping[str, float]
+# One text or trained direction's file, or several with a strength for each.
+Edits = str | Path | Mapping[str, float] | Mapping[Path, float] | Mapping[str | Path, float]
 
 MAX_STRENGTH = 10.0
 MAX_STACKED = 32
@@ -30,6 +34,14 @@ class Edit:
     """uint8 RGB [H,W,3]."""
     protected: tuple[str, ...]
     """The attributes that were held still: ten for one text, their union for several."""
+    steps: tuple[Step, ...]
+    """How the request was read: each change, its kind and its strength."""
+
+    @property
+    def kind(self) -> str:
+        """What made it: "mapper", "trained" or "instant", or "mixed" where the steps differ."""
+        kinds = {step.kind for step in self.steps}
+        return kinds.pop() if len(kinds) == 1 else "mixed"
 
     def save(self, path: PathLike) -> None:
         """Write the picture whole or not at all, in the format that the name's ending gives."""
@@ -37,17 +49,33 @@ class Edit:
 
 
 class Editor(EngineOwner):
-    """Safe to call from several threads."""
+    """Safe to call from several threads. `attributes` replaces the hierarchy that instant edits hold still."""
 
-    def __init__(self, bundle: PathLike | None = None, backend: str = "auto", precision: str = "auto") -> None:
-        self._bundle = Bundle(bundle)
-        self._generator = self._bundle.generator
+    def __init__(
+        self,
+        bundle: PathLike | None = None,
+        backend: str = "auto",
+        precision: str = "auto",
+        *,
+        attributes: Hierarchy | PathLike | None = None,
+    ) -> None:
+        opened = Bundle(bundle)
+        self._generator, self._mappers = opened.generator, len(opened.manifest.mappers)
         self._latent_shape = (self._generator.latent_rows, self._generator.latent_width)
-        has_atlas = ATLAS in self._bundle.manifest.files
-        super().__init__(self._bundle, ["sample", "edit", "text"] if has_atlas else ["sample", "edit"], backend, precision)
-        self._instant = None
-        if has_atlas:
-            self._instant = InstantEdits(Atlas.of(self._bundle), TextEncoder(self._bundle, self._engines["text"]))
+        hierarchy = None if attributes is None else read_hierarchy(attributes)
+        atlas = Atlas.of(opened) if ATLAS in opened.manifest.files or hierarchy else None
+        super().__init__(opened, ["sample", "edit", "text"] if atlas else ["sample", "edit"], backend, precision)
+        if atlas is None:
+            self._planner = Planner(opened, None)
+        else:
+            texts = TextEncoder(opened, self._engines["text"])
+            instant = InstantEdits(atlas, Aimer.of(atlas, texts.embed, hierarchy))
+            self._planner = Planner(opened, instant, texts.tokenizer)
+
+    @property
+    def trained(self) -> dict[str, str]:
+        """The texts that name a trained edit in this bundle, each with its kind: "trained" or "mapper"."""
+        return self._planner.named
 
     def sample(self, count: int, seed: int = 0) -> np.ndarray:
         """Random faces as float32 latents [count, rows, width], at truncation 0.7. Row i does not depend on `count`."""
@@ -59,51 +87,65 @@ class Editor(EngineOwner):
     def render(self, latents: np.ndarray) -> np.ndarray:
         """Latents [N, rows, width] to uint8 RGB [N,H,W,3]."""
         latents = as_latents(latents, self._latent_shape, batch=True)
-        if len(latents) == 0:
-            return np.empty((0, self._generator.resolution, self._generator.resolution, 3), np.uint8)
-        offsets = np.broadcast_to(np.float32(0), (len(latents), self._generator.style_width))
-        return self._engines["edit"].run(latents=latents, offsets=offsets)["pixels"]
+        return self._run(latents, [Plan((), ())] * len(latents))
 
-    def edit(self, source: np.ndarray, edits: Edits, strength: float = 1.0) -> Edit:
-        """Edit one latent [rows, width]. `strength` scales all the edits, and a negative one reverses them."""
-        return self.edit_batch(as_latents(source, self._latent_shape, batch=False), [edits], strength)[0]
+    def edit(self, source: np.ndarray, edits: Edits, strength: float = 1.0, *, instant: bool = False) -> Edit:
+        """Edit one latent [rows, width].
+
+        `strength` scales all the edits, and a negative one reverses them. `instant` passes over trained edits.
+        """
+        latents = as_latents(source, self._latent_shape, batch=False)
+        return self.edit_batch(latents, [edits], [strength], instant=instant)[0]
 
     def edit_batch(
-        self, latents: np.ndarray, edits: Edits | Sequence[Edits], strength: float | Sequence[float] = 1.0
+        self,
+        latents: np.ndarray,
+        edits: Edits | Sequence[Edits],
+        strength: float | Sequence[float] = 1.0,
+        *,
+        instant: bool = False,
     ) -> list[Edit]:
         """Edit latents [N, rows, width]. `edits` and `strength` are each one for all rows, or a list of one a row."""
         latents = as_latents(latents, self._latent_shape, batch=True)
         pairs = zip(_per_row(edits, len(latents), "edits"), _per_row(strength, len(latents), "strengths"), strict=True)
         # Every row is worked out before any is rendered, so a bad one fails at once.
-        plans = [self._plan(row_edits, row_strength) for row_edits, row_strength in pairs]
-        engine = self._engines["edit"]
-        results = []
-        for start in range(0, len(latents), engine.max_batch):
-            rows = slice(start, start + engine.max_batch)
-            offsets = np.zeros((len(plans[rows]), self._generator.style_width), np.float32)
-            for offset, plan in zip(offsets, plans[rows], strict=True):
-                for direction, amount in plan:
-                    offset[direction.channels] += amount * direction.offsets
-            images = engine.run(latents=latents[rows], offsets=offsets)["pixels"]
-            for image, plan in zip(images, plans[rows], strict=True):
-                protected = dict.fromkeys(name for direction, _ in plan for name in direction.protected)
-                results.append(Edit(image, tuple(protected)))
-        return results
-
-    def _plan(self, edits: Edits, strength: float) -> list[tuple[Direction, float]]:
-        if isinstance(edits, str):
-            edits = {edits: 1.0}
-        if not isinstance(edits, Mapping):
-            raise InputError(f"an edit is a text or a dict of texts and strengths, not {type(edits).__name__}")
-        if not 0 < len(edits) <= MAX_STACKED:
-            raise InputError(f"give 1 to {MAX_STACKED} texts for a face, not {len(edits)}")
-        if self._instant is None:
-            raise Atlas.missing(self._bundle)
+        plans = [self._plan(row_edits, row_strength, instant) for row_edits, row_strength in pairs]
         return [
-            (direction, _strength(_strength(strength) * _strength(amount)))
-            for text, amount in edits.items()
-            for direction in self._instant.directions(text)
+            Edit(image, plan.protected, tuple(step for step, _ in plan.steps))
+            for image, plan in zip(self._run(latents, plans), plans, strict=True)
         ]
+
+    def _plan(self, edits: Edits, strength: float, instant: bool) -> Plan:
+        pairs = list(edits.items()) if isinstance(edits, Mapping) else [(edits, 1.0)]
+        if not 0 < len(pairs) <= MAX_STACKED:
+            raise InputError(f"give 1 to {MAX_STACKED} texts for a face, not {len(pairs)}")
+        plans = [
+            self._planner.plan(edit, instant).scaled(_strength(_strength(strength) * _strength(amount)))
+            for edit, amount in pairs
+        ]
+        protected = dict.fromkeys(name for plan in plans for name in plan.protected)
+        return Plan(tuple(step for plan in plans for step in plan.steps), tuple(protected))
+
+    def _run(self, latents: np.ndarray, plans: Sequence[Plan]) -> np.ndarray:
+        engine, size = self._engines["edit"], self._generator.resolution
+        if 0 < len(plans) <= engine.max_batch:
+            return engine.run(latents=latents, **self._changes(plans))["pixels"]
+        images = np.empty((len(plans), size, size, 3), np.uint8)
+        for start in range(0, len(plans), engine.max_batch):
+            rows = slice(start, start + engine.max_batch)
+            images[rows] = self._run(latents[rows], plans[rows])
+        return images
+
+    def _changes(self, plans: Sequence[Plan]) -> dict[str, np.ndarray]:
+        offsets = np.zeros((len(plans), self._generator.style_width), np.float32)
+        mappers = np.zeros((len(plans), self._mappers), np.float32)
+        for row, plan in enumerate(plans):
+            for step, means in plan.steps:
+                if isinstance(means, int):
+                    mappers[row, means] += step.strength
+                else:
+                    offsets[row, means.channels] += step.strength * means.offsets
+        return {"offsets": offsets, "mappers": mappers} if self._mappers else {"offsets": offsets}
 
 
 def _per_row(value: Any, count: int, what: str) -> Sequence[Any]:
@@ -117,6 +159,6 @@ def _per_row(value: Any, count: int, what: str) -> Sequence[Any]:
 
 
 def _strength(value: Any) -> float:
-    if not isinstance(value, Real) or not abs(float(value)) <= MAX_STRENGTH:
+    if not isinstance(value, Real) or not -MAX_STRENGTH <= value <= MAX_STRENGTH:  # type: ignore[operator]
         raise InputError(f"a strength must be a number from -{MAX_STRENGTH:g} to {MAX_STRENGTH:g}, not {value!r}")
     return float(value)

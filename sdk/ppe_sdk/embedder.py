@@ -43,7 +43,9 @@ class Embedder(EngineOwner):
         with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_DECODERS)) as decoders:
             # Pictures in memory are prepared as they come, since an iterator may reuse or close them afterwards.
             jobs = (
-                self._prepare(image) if isinstance(image, Image.Image | np.ndarray) else decoders.submit(self._prepare, image)
+                self._prepare(image)
+                if isinstance(image, Image.Image | np.ndarray)
+                else decoders.submit(self._prepare, image)
                 for image in images
             )
             for batch in batched(jobs, engine.max_batch):

@@ -69,7 +69,13 @@ def open_engine(graph: Graph, backend: str = "auto", precision: str = "auto") ->
             continue
         for choice, reason in passed_over.items():
             # A backend that is absent is no news. One that is here and failed is.
-            log.log(logging.INFO if choice in BACKENDS else logging.WARNING, "%s: not using %s: %s", graph.name, choice, reason)
+            log.log(
+                logging.INFO if choice in BACKENDS else logging.WARNING,
+                "%s: not using %s: %s",
+                graph.name,
+                choice,
+                reason,
+            )
         seconds = time.perf_counter() - started
         return Engine(runner, EngineReport(graph.name, name, option, runtime.device, parity, seconds, passed_over))
     raise BackendError(f"cannot run the {graph.name} graph with {_listing(passed_over)}")

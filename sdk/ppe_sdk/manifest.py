@@ -3,11 +3,12 @@
 import hashlib
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ppe_sdk.errors import BundleError
+from ppe_sdk.errors import BundleError, ModelError
 
 FORMAT = "ppe-bundle"
 VERSION = 1
@@ -27,11 +28,30 @@ class ClipInfo:
 class GeneratorInfo:
     name: str
     id: str
+    architecture: str
     resolution: int
     noise_width: int
     latent_rows: int
     latent_width: int
     style_width: int
+
+    @property
+    def label(self) -> dict[str, str]:
+        """What a trained file records of the generator that it belongs to."""
+        return {"name": self.name, "id": self.id}
+
+    def check_owns(self, path: Path, label: Mapping[str, str]) -> None:
+        if label["id"] != self.id:
+            raise ModelError(
+                f"{path} was made for another generator: {label['name']} (id {label['id'][:12]}), "
+                f"not {self.name} (id {self.id[:12]})"
+            )
+
+
+@dataclass(frozen=True)
+class MapperInfo:
+    text: str
+    protected: list[str]
 
 
 @dataclass(frozen=True)
@@ -62,6 +82,8 @@ class Manifest:
     generator: GeneratorInfo | None
     graphs: dict[str, GraphInfo] = field(default_factory=dict)
     files: dict[str, FileInfo] = field(default_factory=dict)
+    # In the order of the edit graph's `mappers` input.
+    mappers: list[MapperInfo] = field(default_factory=list)
 
     def stored_name(self, name: str) -> str:
         """Files are named after their content, so a rebuild never touches one that the old manifest lists."""
@@ -99,6 +121,7 @@ def read_manifest(path: Path) -> Manifest:
             GeneratorInfo(**contents["generator"]) if contents["generator"] else None,
             {name: GraphInfo(**graph) for name, graph in contents["graphs"].items()},
             {name: FileInfo(**file) for name, file in contents["files"].items()},
+            [MapperInfo(**mapper) for mapper in contents["mappers"]],
         )
         if not all(STORED_NAME.fullmatch(manifest.stored_name(name)) for name in manifest.files):
             raise ValueError("it lists a file outside the bundle")

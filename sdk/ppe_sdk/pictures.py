@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ppe_sdk.errors import InputError
-from ppe_sdk.files import PathLike, replacing
+from ppe_sdk.files import PathLike, check_writable, replacing
 
 Picture = PathLike | bytes | Image.Image | np.ndarray
 
@@ -55,6 +55,13 @@ def read_picture(picture: Picture) -> Image.Image:
         raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
 
 
+def pictures_in(folder: Path) -> list[Path]:
+    """The picture files in and below a folder, in order of name. Hidden files and folders are passed over."""
+    endings = {ending for ending, name in Image.registered_extensions().items() if name in READ_FORMATS}
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in endings and path.is_file())
+    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
 def _check_size(name: str, width: int, height: int) -> None:
     if width * height == 0:
         raise InputError(f"{name} has no pixels")
@@ -86,14 +93,14 @@ def centre_square(image: Image.Image, size: int) -> np.ndarray:
     return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC, (left, top, right, bottom)))
 
 
-def write_options(path: Path) -> dict:
+def check_picture_path(path: Path) -> None:
     if path.suffix.lower() not in WRITE_OPTIONS:
         raise InputError(f"cannot tell a picture format from {path.name!r}: end it in {', '.join(WRITE_OPTIONS)}")
-    return WRITE_OPTIONS[path.suffix.lower()]
+    check_writable(path)
 
 
 def save_picture(pixels: np.ndarray, path: PathLike) -> None:
     path = Path(path)
-    options = write_options(path)
+    check_picture_path(path)
     with replacing(path) as partial:
-        Image.fromarray(pixels).save(partial, **options)
+        Image.fromarray(pixels).save(partial, **WRITE_OPTIONS[path.suffix.lower()])

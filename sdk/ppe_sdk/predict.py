@@ -1,42 +1,47 @@
 """PPE's Predict (equations 3 to 6): which attributes an edit is likely to drag along."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ppe_sdk.hierarchy import Hierarchy, attributes_of
 from ppe_sdk.text_encoder import unit_rows
-
-# Category to attributes.
-Hierarchy = Mapping[str, Sequence[str]]
 
 PROTECTED = 10  # The paper's N.
 RELEVANT_IMAGES = 100
 COMMON_RANK = 40  # The paper's R.
 # Likeness to the nearest attribute from which a text takes its category, and to any from which it is a synonym.
-NEAR = 0.42
+NEAR = 0.37
 SYNONYM = 0.72
-
-
-def attributes_of(hierarchy: Hierarchy) -> list[str]:
-    return [attribute for members in hierarchy.values() for attribute in members]
-
-
-def phrases_of(hierarchy: Hierarchy) -> list[str]:
-    """What `Predictor` needs embedded: every attribute, then the opposite of each that is alone in its category."""
-    alone = [members[0] for members in hierarchy.values() if len(members) == 1]
-    return attributes_of(hierarchy) + [f"without {attribute.removeprefix('with ')}" for attribute in alone]
 
 
 @dataclass(frozen=True)
 class Prediction:
-    category: str | None
-    # Indices into `Predictor.attributes`: the likeliest entanglements, likeliest first,
+    categories: list[str]
+    # The likeliest entanglements, likeliest first: their names, and their indices into `Predictor.attributes`.
+    names: list[str]
     protected: list[int]
-    # and all the rest that are neither in the text's category nor synonyms of it.
+    # All the rest that are neither in the text's category nor synonyms of it.
     others: list[int]
-    # How alike the text is to each attribute, from -1 to 1.
-    likeness: np.ndarray
+
+
+class _Likeness:
+    """How alike a text is to each attribute, from -1 to 1.
+
+    Raw cosines between CLIP texts are all near 0.85. So this is half their cosine about the vocabulary's centre, and
+    half how far they pick out the same faces.
+    """
+
+    def __init__(self, attributes: np.ndarray, images: np.ndarray) -> None:
+        self._centre, self._faces = attributes.mean(0), images - images.mean(0)
+        self._attributes = self._features(attributes)
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        return self._features(vectors) @ self._attributes.T / 2
+
+    def _features(self, vectors: np.ndarray) -> np.ndarray:
+        wordings = vectors - self._centre
+        return np.hstack([unit_rows(wordings), unit_rows(wordings @ self._faces.T)])
 
 
 class Predictor:
@@ -44,49 +49,47 @@ class Predictor:
 
     def __init__(self, hierarchy: Hierarchy, phrases: np.ndarray, images: np.ndarray) -> None:
         self.attributes = attributes_of(hierarchy)
-        self.vectors = phrases[: len(self.attributes)]
-        self._categories = np.array([category for category, members in hierarchy.items() for _ in members])
+        count = len(self.attributes)
+        self.vectors, descriptions, opposites = np.split(phrases, [count, 2 * count])
+        self.categories = np.array([category for category, members in hierarchy.items() for _ in members])
         alone = [category for category, members in hierarchy.items() if len(members) == 1]
-        self._images = images
-        self._cosines = images @ phrases.T
-        self._opposites = {category: len(self.attributes) + i for i, category in enumerate(alone)}
-        self._centre = self.vectors.mean(0)
-        self._centre_cosines = images @ self._centre
-        self._wordings = unit_rows(self.vectors - self._centre)
-        self._patterns = self._pattern(self._cosines[:, : len(self.attributes)].T)
+        self._opposites = {category: count + i for i, category in enumerate(alone)}
+        self._images, self._likeness = images, _Likeness(descriptions, images)
+        self._cosines = images @ np.vstack([self.vectors, opposites]).T
+        self._overall = self._cosines.mean(0)
 
     def ranges(self, vectors: np.ndarray) -> np.ndarray:
         """For each text [N,D], the range of its cosine over the image set: the unit of equation 12."""
-        return np.ptp(self._images @ vectors.T, axis=0)
+        return np.ptp(vectors @ self._images.T, axis=1)
 
-    def predict(self, vector: np.ndarray) -> Prediction:
-        cosines = self._images @ vector
-        # Raw cosines between CLIP texts are all near 0.85. So likeness is half their cosine about the vocabulary's
-        # centre, and half how far they pick out the same faces.
-        likeness = (self._wordings @ unit_rows(vector - self._centre) + self._patterns @ self._pattern(cosines)) / 2
-        nearest = int(likeness.argmax())
-        category = str(self._categories[nearest]) if likeness[nearest] >= NEAR else None
-        own = self._categories == category
-        candidates = np.flatnonzero(~own & (likeness < SYNONYM))
+    def predict(self, vectors: np.ndarray, descriptions: np.ndarray, count: int = PROTECTED) -> Prediction:
+        """For commands that are made together, embedded bare [N,D] and `described` [N,D]."""
+        categories: list[str] = []
+        free = np.zeros(len(self.attributes), bool)
+        cosines = vectors @ self._images.T
+        shown = np.ones(len(self._images), bool)
+        for likeness, own_cosines in zip(self._likeness(descriptions), cosines, strict=True):
+            free |= likeness >= SYNONYM
+            if likeness[nearest := int(likeness.argmax())] >= NEAR:
+                categories.append(str(self.categories[nearest]))
+                own = self.categories == categories[-1]
+                rivals = [i for i in np.flatnonzero(own).tolist() if i != nearest] or [self._opposites[categories[-1]]]
+                shown &= own_cosines >= self._cosines[:, rivals].max(1)  # The zero-shot filter.
+                free |= own
 
-        relevant = np.argsort(-cosines, kind="stable")
-        if category is not None:
-            rivals = [i for i in np.flatnonzero(own) if i != nearest] or [self._opposites[category]]
-            shown = cosines[relevant] >= self._cosines[:, rivals].max(1)[relevant]
-            relevant = relevant[shown] if shown.any() else relevant
+        relevant = np.argsort(-cosines.sum(0), kind="stable")
+        relevant = relevant[shown[relevant]] if shown.any() else relevant
+        candidates = np.flatnonzero(~free)
         with_command = _ranks(self._cosines[relevant[:RELEVANT_IMAGES]].mean(0)[candidates])
-        overall = _ranks(self._cosines.mean(0)[candidates])
+        overall = _ranks(self._overall[candidates])
         order = candidates[np.argsort(with_command / np.minimum(overall, COMMON_RANK), kind="stable")]
 
         first_of_category: dict[str, int] = {}
         for index in order.tolist():
-            first_of_category.setdefault(self._categories[index], index)
-        protected = list(first_of_category.values())[:PROTECTED]
-        return Prediction(category, protected, [i for i in candidates.tolist() if i not in protected], likeness)
-
-    def _pattern(self, cosines: np.ndarray) -> np.ndarray:
-        pattern = cosines - self._centre_cosines
-        return unit_rows(pattern - pattern.mean(-1, keepdims=True))
+            first_of_category.setdefault(self.categories[index], index)
+        protected = list(first_of_category.values())[:count]
+        others = [i for i in candidates.tolist() if i not in protected]
+        return Prediction(categories, [self.attributes[i] for i in protected], protected, others)
 
 
 def _ranks(cosines: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ppe_sdk.batching import batched
-from ppe_sdk.bundle import TOKENIZER, Bundle
+from ppe_sdk.bundle import Bundle
 from ppe_sdk.engine import Engine
 from ppe_sdk.tokenizer import Tokenizer
 
@@ -18,9 +18,8 @@ MAX_TOKENS = 4096
 
 class TextEncoder:
     def __init__(self, bundle: Bundle, engine: Engine) -> None:
-        clip = bundle.manifest.clip
-        self.tokenizer = Tokenizer(bundle.file(TOKENIZER), clip.context_length)
-        self._engine, self._dimensions = engine, clip.dimensions
+        self.tokenizer = Tokenizer.of(bundle)
+        self._engine, self._dimensions = engine, bundle.manifest.clip.dimensions
 
     def embed(self, texts: Iterable[str]) -> np.ndarray:
         windows = [np.empty((0, self._dimensions), np.float32)]

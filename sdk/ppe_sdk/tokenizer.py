@@ -7,6 +7,7 @@ from pathlib import Path
 import ftfy
 import tokenizers
 
+from ppe_sdk.bundle import TOKENIZER, Bundle
 from ppe_sdk.errors import InputError
 
 MAX_CHARACTERS = 10_000
@@ -29,6 +30,10 @@ class Tokenizer:
         self._pieces = tokenizers.Tokenizer.from_file(path).compile()
         self._start, self._end = (self._pieces.token_to_id(f"<{mark}_of_text>") for mark in ("start", "end"))
         self._context_length = context_length
+
+    @classmethod
+    def of(cls, bundle: Bundle) -> "Tokenizer":
+        return cls(bundle.file(TOKENIZER), bundle.manifest.clip.context_length)
 
     def encode(self, text: str) -> list[int]:
         """Token ids between the start and end marks. A mark spelled out in the text is read as plain text."""

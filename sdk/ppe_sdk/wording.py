@@ -16,7 +16,7 @@ _PART = r"(?:hair|eyes|eyebrows|brows|lips|skin|nose|mouth|teeth|face|chin|jaw|c
 
 # Each is taken off the front of a clause, as often as it fits, and multiplies the amount.
 _OPENINGS = {
-    r"please|(?:can|could|would) you|i(?: want| would like|'d like)(?: to)?|just|also|then": 1.0,
+    r"please|(?:can|could|would) you|i(?: want| would like|'d like)(?: to)?|just|also|then|n?or": 1.0,
     rf"(?:make|give|let|have|turn|dye|change|get) (?:{_OWNER}(?= {_PART} )|{_PERSON})": 1.0,
     r"(?:she|he|they|i) (?:should|is|are|has|have|needs?)": 1.0,
     rf"{_PERSON} to|add|apply|grow|put on|put|have|be|look|appear|seem|like|into|more|some|{_OWNER}": 1.0,
@@ -40,7 +40,32 @@ _REWRITES = [
 ]
 _PART_FIRST = re.compile(rf"({_PART})(?: colou?r)?(?: to| into| look)? (.+)")
 # Never between two colours: "black and white hair" is one look.
-_JOINT = re.compile(rf"\b({_COLOUR} and {_COLOUR}|salt and pepper)\b|(,? (?:and|but|plus|&|\+) |[,;] )")
+_JOINT = re.compile(
+    rf"\b({_COLOUR} and {_COLOUR}|salt and pepper)\b|,? (?:and|but|plus|&|\+) |[,;] |,? (?=(?:without|with no|n?or) )"
+)
+
+# Words that name one thing, for finding a trained edit.
+_SAME = {
+    "gray": "grey",
+    "blonde": "blond",
+    "moustache": "mustache",
+    "fringe": "bangs",
+    "eyeglasses": "glasses",
+    "spectacles": "glasses",
+    "smile": "smiling",
+    "make-up": "makeup",
+    "bearded": "beard",
+    "wrinkled": "wrinkles",
+    "ginger": "red",
+    "brows": "eyebrows",
+    "tanned": "tan",
+}
+
+
+def name_of(text: str) -> str:
+    """The same for texts that differ only in case, spacing, spelling or a leading "with" or "a"."""
+    words = re.sub(r"^(?:(?:with|wearing|wear|an?) )+(?=\S)", "", clean(text).replace("_", " ").strip()).split()
+    return "".join(_SAME.get(word, word) for word in words)
 
 
 @dataclass(frozen=True)
@@ -73,8 +98,8 @@ def _is_adjective(look: str) -> bool:
 
 
 def _continues_removal(part: str) -> bool:
-    """As in "remove the glasses and the beard"."""
-    return bool(re.match(rf"{_OWNER} ", part))
+    """As in "remove the glasses and the beard", or "no glasses or beard"."""
+    return bool(re.match(rf"(?:{_OWNER}|n?or) ", part))
 
 
 def _reduce(part: str) -> Clause:

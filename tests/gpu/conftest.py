@@ -3,11 +3,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import fake_tensorrt
-from support.fake_cuda import FakeCuda
 
 import ppe_sdk.runtimes
 from ppe_sdk.runtimes import cuda, tensorrt_backend
+from support import fake_tensorrt
+from support.fake_cuda import FakeCuda
 
 SHIM = """
 import os

@@ -4,9 +4,6 @@ import numpy as np
 import onnx
 import pytest
 import torch
-from support import fake_tensorrt
-from support.bundles import TINY, linked_copy
-from support.half import HalfSession
 
 from ppe_export.build import build_bundle
 from ppe_export.graphs import GRAPHS
@@ -17,6 +14,9 @@ from ppe_sdk.pictures import centre_square, read_picture
 from ppe_training.checkpoints.load import load_generator
 from ppe_training.checkpoints.seeded import seeded_stylegan2
 from ppe_training.networks.generator import to_bytes
+from support import fake_tensorrt
+from support.bundles import TINY, linked_copy
+from support.half import HalfSession
 
 HEAVY = {"Conv", "ConvTranspose", "MatMul", "Gemm"}
 
@@ -73,7 +73,11 @@ def scaled_up(tiny_bundle, folder, factors):
     assert largest.half().isinf(), "this would not overflow a naive fp16 graph"
     expected = to_bytes(network.pixels(styles)).numpy()
     assert expected.std() > 10
-    return build_bundle(linked_copy(tiny_bundle, folder / "bundle"), folder / "scaled.pt").folder, latents.numpy(), expected
+    return (
+        build_bundle(linked_copy(tiny_bundle, folder / "bundle"), folder / "scaled.pt").folder,
+        latents.numpy(),
+        expected,
+    )
 
 
 def test_huge_styles_are_safe_in_fp16(half_precision_gpu, tiny_bundle, tmp_path):
@@ -84,7 +88,10 @@ def test_huge_styles_are_safe_in_fp16(half_precision_gpu, tiny_bundle, tmp_path)
 
 
 def test_huge_activations_fall_back_to_fp32(half_precision_gpu, tiny_bundle, tmp_path):
-    factors = {"input.input": 1e5, **{f"{head}.conv.weight": 1e-5 for head in ("to_rgb1", *(f"to_rgbs.{i}" for i in range(3)))}}
+    factors = {
+        "input.input": 1e5,
+        **{f"{head}.conv.weight": 1e-5 for head in ("to_rgb1", *(f"to_rgbs.{i}" for i in range(3)))},
+    }
     bundle, latents, expected = scaled_up(tiny_bundle, tmp_path, factors)
     with Editor(bundle) as editor:
         report = editor.engines[1]

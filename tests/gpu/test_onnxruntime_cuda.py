@@ -40,7 +40,9 @@ def test_the_silent_fall_back_to_the_cpu_is_an_error(graph, listed):
 def test_io_binding_with_changing_batches(graph, listed, monkeypatch):
     bind, devices = onnxruntime.IOBinding.bind_output, set()
     monkeypatch.setattr(onnxruntime.InferenceSession, "get_providers", lambda self: [CUDA])
-    monkeypatch.setattr(onnxruntime.IOBinding, "bind_output", lambda self, name, on: devices.add(on) or bind(self, name))
+    monkeypatch.setattr(
+        onnxruntime.IOBinding, "bind_output", lambda self, name, on: devices.add(on) or bind(self, name)
+    )
     probes = graph.probes()
     with closing(open_engine(graph, "cuda", "fp32")) as engine:
         for rows in ([1], [0, 1] * 6, [1, 0, 0]):

@@ -6,6 +6,7 @@ import re
 
 import pytest
 from cuda.bindings import runtime
+
 from support import fake_tensorrt
 from support.fake_cuda import FakeCuda
 

@@ -1,15 +1,16 @@
 """NVIDIA's real parser and builder, which in TensorRT for RTX need no GPU."""
 
 import pytest
-import torch
-from support.bundles import linked_copy, with_file
 
 from ppe_export.build import build_bundle
 from ppe_export.graphs import GRAPHS
 from ppe_sdk import BackendError, Editor
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.runtimes.tensorrt_build import RTX, build_plan
+from ppe_training.checkpoints.mappers import read_mapper
 from ppe_training.checkpoints.seeded import seeded_stylegan2
+from support.bundles import linked_copy, with_file
+from support.checkpoints import mapper_state, styleclip_file
 
 pytest.importorskip(RTX, reason="TensorRT for RTX has no build for this platform")
 
@@ -23,9 +24,10 @@ CASES = [
 
 @pytest.fixture(scope="module")
 def stylegan2_bundle(bundle, tmp_path_factory):
+    """At 1024 px, from a StyleCLIP checkpoint, so that its edit graph holds a mapper."""
     folder = tmp_path_factory.mktemp("stylegan2")
-    torch.save({"g_ema": seeded_stylegan2()}, folder / "seeded.pt")
-    return build_bundle(linked_copy(bundle, folder / "bundle"), folder / "seeded.pt").folder
+    path = styleclip_file(folder / "seeded.pt", mapper_state(512), seeded_stylegan2(), description="seeded")
+    return build_bundle(linked_copy(bundle, folder / "bundle"), mappers=[read_mapper(path)]).folder
 
 
 @pytest.mark.parametrize(("generator", "name", "precision"), CASES)
@@ -45,5 +47,5 @@ def test_the_parsers_message_comes_back(tiny_bundle, tmp_path):
 
 def test_full_size_stylegan2_passes_its_probes_in_the_fastest_precision(stylegan2_bundle):
     with Editor(stylegan2_bundle) as editor:
-        assert editor.render(editor.sample(1)).shape == (1, 1024, 1024, 3)
+        assert editor.edit(editor.sample(1)[0], "seeded").image.shape == (1024, 1024, 3)
         assert not [choice for choice in editor.engines[1].passed_over if " " in choice]

@@ -7,8 +7,6 @@ from contextlib import closing, suppress
 
 import numpy as np
 import pytest
-from support import fake_tensorrt
-from support.bundles import with_file
 
 from ppe_sdk import BackendError, Editor
 from ppe_sdk.bundle import Bundle
@@ -16,6 +14,8 @@ from ppe_sdk.engine import open_engine
 from ppe_sdk.files import home
 from ppe_sdk.parity import cosine, psnr
 from ppe_sdk.runtimes import tensorrt_backend, tensorrt_runner
+from support import fake_tensorrt
+from support.bundles import with_file
 
 FLAVOURS = ["tensorrt", "tensorrt_rtx"]
 
@@ -197,7 +197,9 @@ def test_a_plan_is_reused_only_for_its_own_gpu_version_graph_and_profile(install
     install_gpu().faults.planned = ("deserialize_cuda_engine", 1)
     assert builds_again(graph)
     producer_note = b"\x12\x01x"
-    other = with_file(graph.bundle.folder, tmp_path / "b", "edit.fp32.onnx", graph.file("fp32").read_bytes() + producer_note)
+    other = with_file(
+        graph.bundle.folder, tmp_path / "b", "edit.fp32.onnx", graph.file("fp32").read_bytes() + producer_note
+    )
     assert builds_again(other.graph("edit"))
     wider = type(graph)(graph.bundle, graph.name, type(graph.info)(**{**vars(graph.info), "max_batch": 16}))
     assert builds_again(wider)

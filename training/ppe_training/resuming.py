@@ -1,8 +1,10 @@
 """The saved state from which a killed run goes on."""
 
+import hashlib
 from collections.abc import Mapping
 from contextlib import suppress
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -15,7 +17,8 @@ class SavedRun:
     """Named after all that the run depends on, so that a run with other settings never picks it up."""
 
     def __init__(self, *settings: object) -> None:
-        self.path = home() / "runs" / f"{key_of(*settings)}.safetensors"
+        parts = (hashlib.sha256(part.tobytes()).digest() if isinstance(part, np.ndarray) else part for part in settings)
+        self.path = home() / "runs" / f"{key_of(*parts)}.safetensors"
 
     def load(self, device: torch.device) -> tuple[int, dict[str, Tensor]]:
         """The steps done and the state after them: none, if there is no sound file."""

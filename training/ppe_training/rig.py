@@ -1,22 +1,22 @@
 """The frozen networks that every edit trainer takes its gradients through."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
-import open_clip
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from ppe_sdk.bundle import GENERATOR, Bundle
+from ppe_sdk.files import sha256
 from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
+from ppe_training.checkpoints.recogniser import load_identity
 from ppe_training.device import choose_device, fast_dtype, keep_freed_memory
-from ppe_training.networks.clip import ARCHITECTURE, ImageTower, TextTower, load_clip
-from ppe_training.networks.identity import DinoIdentity
+from ppe_training.networks.clip import ImageTower, TextTower, load_clip, tokens_of
 from ppe_training.networks.preview import Preview
+from ppe_training.vocabulary import PRIVATE_SEED
 
-# Training draws its faces from seeds of its own, so that those of `Editor.sample` stay unseen.
-PRIVATE_SEED = 2**64
 SPREAD_FACES = 4096
 PREVIEW_FACES = 12
 # The backdrop is taken to be the two top corners, down the sides: this share of the width and of the height.
@@ -26,8 +26,8 @@ BACKDROP_WIDTH, BACKDROP_HEIGHT = 0.12, 0.25
 class Rig:
     """Styles in; small pictures, CLIP embeddings and identities out."""
 
-    def __init__(self, bundle: Bundle, device: str = "auto") -> None:
-        _ = bundle.generator
+    def __init__(self, bundle: Bundle, device: str = "auto", identity: Path | None = None) -> None:
+        self.info, self.clip = bundle.generator, bundle.manifest.clip
         keep_freed_memory()
         self.device = choose_device(device)
         dtype = fast_dtype(self.device)
@@ -39,7 +39,9 @@ class Rig:
         clip = load_clip()
         self._text_tower = TextTower(clip)
         self._image_tower = ImageTower(clip).lower_precision(dtype).to(self.device)
-        self.identity = DinoIdentity().to(self.device, dtype)
+        self.identity = load_identity(identity).to(self.device, dtype)
+        # All that a run's result depends on here.
+        self.key = (self.info.id, self.clip.id, sha256(identity) if identity else self.identity.name)
         size = self.preview.size
         self.backdrop = torch.zeros(size, size, device=self.device)
         rows, columns = max(round(BACKDROP_HEIGHT * size), 1), max(round(BACKDROP_WIDTH * size), 1)
@@ -54,5 +56,9 @@ class Rig:
         return self._image_tower(127.5 * (resized.permute(0, 2, 3, 1) + 1))
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
-        tokens = open_clip.get_tokenizer(ARCHITECTURE)(list(texts))
-        return self._text_tower(tokens[:, : int(tokens.argmax(1).max()) + 1]).numpy()
+        return self._text_tower(tokens_of(texts)).numpy()
+
+    def recognise(self, picture: np.ndarray) -> np.ndarray:
+        """The identity of a finished uint8 picture [H,W,3]."""
+        pixels = torch.tensor(picture, device=self.device).permute(2, 0, 1)[None] / 127.5 - 1
+        return self.identity(F.adaptive_avg_pool2d(pixels, self.preview.size))[0].cpu().numpy()

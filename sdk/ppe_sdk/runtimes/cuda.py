@@ -33,7 +33,9 @@ class Device:
             index = call("cudaGetDevice")
             properties = call("cudaGetDeviceProperties", index)
         except BackendError as error:
-            raise BackendError(f"there is no usable NVIDIA GPU, or its driver is older than CUDA 13 ({error})") from error
+            raise BackendError(
+                f"there is no usable NVIDIA GPU, or its driver is older than CUDA 13 ({error})"
+            ) from error
         return cls(index, properties.name.decode(), f"{properties.major}.{properties.minor}")
 
     @contextmanager
@@ -57,7 +59,7 @@ class Buffer:
 
     def view(self, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         memory = (ctypes.c_byte * (int(np.prod(shape)) * dtype.itemsize)).from_address(self.host)
-        return np.frombuffer(memory, dtype).reshape(shape)
+        return np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
 
 class Stream:

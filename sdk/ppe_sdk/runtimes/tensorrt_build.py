@@ -1,4 +1,4 @@
-"""Building a TensorRT plan. It happens in a process of its own, since the parser can crash and the builder keeps memory."""
+"""Building a TensorRT plan, in a process of its own, since the parser can crash and the builder keeps memory."""
 
 import json
 import logging
@@ -54,7 +54,12 @@ def build_plan(flavour: str, graph: Graph, precision: str, device: int | None, t
         command = [sys.executable, "-P", "-u", "-m", __name__, json.dumps(asdict(job))]
         failure, tail = "", deque[str](maxlen=3)
         with subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
         ) as builder:
             try:
                 for line in builder.stdout or ():
@@ -68,7 +73,9 @@ def build_plan(flavour: str, graph: Graph, precision: str, device: int | None, t
                 builder.kill()
                 raise
         if builder.returncode != 0:
-            raise BackendError(failure or f"the TensorRT builder died with status {builder.returncode}: {' '.join(tail)}")
+            raise BackendError(
+                failure or f"the TensorRT builder died with status {builder.returncode}: {' '.join(tail)}"
+            )
         if (timings := Path(folder, TIMINGS)).is_file():
             cache.store(timing_key, timings.read_bytes())
         return Path(folder, PLAN).read_bytes()

@@ -80,7 +80,12 @@ class TensorRTRunner:
         shapes = {name: inputs[name].shape for name in self._inputs}
         key = tuple(shapes.values())
         with self._gpu.selected():
-            if key in self._seen and key not in self._graphs and len(self._graphs) < MAX_GRAPHS and self._records_graphs:
+            if (
+                key in self._seen
+                and key not in self._graphs
+                and len(self._graphs) < MAX_GRAPHS
+                and self._records_graphs
+            ):
                 self._record(key, shapes)
             # The shapes are checked against the profile before anything is copied into a buffer.
             graph, shapes = self._graphs.get(key) or (None, self._set_shapes(_GENERAL, shapes))

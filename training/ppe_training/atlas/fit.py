@@ -1,6 +1,5 @@
 """Fitting an atlas: a survey, then gradients batch by batch, each batch saved so that a killed fit goes on."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,16 +8,19 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ppe_sdk.bundle import Bundle
-from ppe_sdk.predict import phrases_of
-from ppe_training.atlas.gradients import batch_gradients
+from ppe_sdk.atlas import Atlas
+from ppe_sdk.files import write_bytes
+from ppe_sdk.hierarchy import Hierarchy, attributes_of, phrases_of
+from ppe_training.atlas.gradients import GRID, batch_gradients
 from ppe_training.atlas.survey import survey
 from ppe_training.resuming import SavedRun
 from ppe_training.rig import Rig
-from ppe_training.vocabulary import default_hierarchy
 
 BATCH = 4
 STACKED = ("identity", "backdrop")
+BACKDROP_MODES, IDENTITY_MODES = 16, 64
+# The grid's rows and columns that hold them in an FFHQ-aligned picture.
+EYES_AND_NOSE = np.s_[4:7, 3:7]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,16 @@ class Settings:
     faces: int = 48
     components: int = 112
     images: int = 512
+
+
+def fit_atlas(rig: Rig, settings: Settings, hierarchy: Hierarchy, image_set: np.ndarray | None, path: Path) -> None:
+    """With no `image_set`, the surveyed faces are it."""
+    phrases = rig.embed_texts(phrases_of(hierarchy))
+    run = SavedRun(rig.key, settings, hierarchy, image_set)
+    bare = np.delete(phrases, np.s_[len(attributes_of(hierarchy)) : 2 * len(attributes_of(hierarchy))], 0)
+    state = {name: values.cpu().numpy() for name, values in _gather(rig, run, settings, bare, image_set).items()}
+    write_bytes(path, _summarise(rig, state, hierarchy, phrases).encode())
+    run.discard()
 
 
 def _gather(
@@ -43,3 +55,39 @@ def _gather(
             state[name] = values
         run.save(number + 1, state)
     return state
+
+
+def _summarise(rig: Rig, state: dict[str, np.ndarray], hierarchy: Hierarchy, phrases: np.ndarray) -> Atlas:
+    covered, faces = slice(rig.preview.channels), len(state["styles"])
+    response = state["response"][:, covered] / faces
+    footprints = (state["footprints"][:, covered] / state["visits"].clip(1)).reshape(GRID, GRID, -1)
+    backdrop, identity = (state[name][:, covered] for name in ("backdrop", "identity"))
+    return Atlas(
+        rig.info.label,
+        rig.clip.id,
+        rig.identity.name,
+        hierarchy,
+        phrases,
+        state["images"],
+        rig.spread[covered].cpu().numpy(),
+        state["basis"],
+        response,
+        pixels=_mean_one(footprints.sum((0, 1))),
+        features=_mean_one(footprints[EYES_AND_NOSE].sum((0, 1))),
+        backdrop=_mean_one(np.square(backdrop).sum(0)),
+        identity=_mean_one(np.square(identity).sum(0)),
+        fickleness=_mean_one((state["energy"][covered] / faces - np.square(response).sum(0)).clip(0)),
+        backdrop_modes=_modes(backdrop, BACKDROP_MODES),
+        identity_modes=_modes(identity, IDENTITY_MODES),
+    )
+
+
+def _mean_one(values: np.ndarray) -> np.ndarray:
+    return values / max(values.mean(), 1e-30)
+
+
+def _modes(gradients: np.ndarray, count: int) -> np.ndarray:
+    """The leading rows of a square root of the probes' second moment, on the scale where its diagonal has mean 1."""
+    _, strengths, directions = np.linalg.svd(gradients, full_matrices=False)
+    scale = np.sqrt(gradients.shape[1]) / max(np.linalg.norm(strengths), 1e-30)
+    return scale * strengths[:count, None] * directions[:count]

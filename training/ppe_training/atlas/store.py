@@ -1,18 +1,16 @@
 """Which atlas a bundle gets. A fitted one is also kept in the home folder, so that no rebuild loses it."""
 
-import dataclasses
 from importlib import resources
 from pathlib import Path
 
 from ppe_sdk.atlas import Atlas
 from ppe_sdk.bundle import ATLAS, Bundle
-from ppe_sdk.bundle_writer import BundleWriter, writing_bundle
-from ppe_sdk.errors import BundleError, ModelError
+from ppe_sdk.bundle_writer import SHIPPED, USERS_OWN, BundleWriter, amending_bundle
+from ppe_sdk.errors import ModelError
 from ppe_sdk.files import home
 from ppe_sdk.manifest import Manifest
 
-SHIPPED = Path(str(resources.files("ppe_sdk") / "data" / "mobile.atlas.safetensors"))
-USERS_OWN = "the user's own"
+SHIPPED_ATLAS = Path(str(resources.files("ppe_sdk") / "data" / "mobile.atlas.safetensors"))
 
 
 def fitted_path(manifest: Manifest) -> Path:
@@ -36,15 +34,10 @@ def place_atlas(writer: BundleWriter, given: Path | None) -> None:
     if given is not None:
         Atlas.read(given).check_belongs(manifest, given)
         writer.add(ATLAS, USERS_OWN, given.read_bytes())
-    elif Atlas.read(SHIPPED).belongs(manifest):
-        writer.add(ATLAS, "shipped", SHIPPED.read_bytes())
+    elif Atlas.read(SHIPPED_ATLAS).belongs(manifest):
+        writer.add(ATLAS, SHIPPED, SHIPPED_ATLAS.read_bytes())
 
 
 def install_atlas(bundle: Bundle, atlas: Path) -> None:
-    def same_bundle(previous: Manifest | None) -> Manifest:
-        if previous is None:
-            raise BundleError(f"the bundle at {bundle.folder} is gone: run `ppe build --atlas {atlas}`")
-        return dataclasses.replace(previous, files=dict(previous.files))
-
-    with writing_bundle(bundle.folder, same_bundle) as writer:
+    with amending_bundle(bundle.folder) as writer:
         place_atlas(writer, atlas)

@@ -25,7 +25,7 @@ class GeneratorCheckpoint:
 
     @cached_property
     def id(self) -> str:
-        """The same for one generator in any container. Noise maps and the mean latent, which some lack, are left out."""
+        """The same in any container. Noise maps and the mean latent, which some lack, are left out."""
         digest = hashlib.sha256()
         for key in sorted(self.state):
             if key != "latent_avg" and not key.startswith("noises."):

@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ppe_sdk.errors import ModelError
 from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
+from ppe_training.checkpoints.containers import runs_code
 from ppe_training.checkpoints.rosinality import stylegan2_checkpoint
 from ppe_training.networks.stylegan2 import level_names
 
@@ -66,7 +67,7 @@ class _Unpickler(pickle.Unpickler):
                 raise ModelError("it is a TensorFlow pickle: convert it with `legacy.py` of stylegan2-ada-pytorch")
         if module.startswith("torch.nn.modules."):
             return _Record
-        raise ModelError(f"it refers to {module}.{name}, which is no part of a generator, and loading that could run code")
+        raise runs_code(f"{module}.{name}")
 
 
 def _modules(module: _Record, name: str = "") -> Iterator[tuple[str, _Record]]:

@@ -1,11 +1,7 @@
 """StyleGAN2 in rosinality's layout, alone or inside an e4e or StyleCLIP file."""
 
-import argparse
-import pickle
 import re
-import warnings
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,26 +10,17 @@ from torch import Tensor
 
 from ppe_sdk.errors import ModelError
 from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
+from ppe_training.checkpoints.containers import check_tensors, with_prefix
 from ppe_training.networks.stylegan2 import BLUR, count_levels, level_names
 
 
-def read_torch_generator(path: Path) -> GeneratorCheckpoint:
-    try:
-        with torch.serialization.safe_globals([argparse.Namespace]), warnings.catch_warnings(action="ignore"):
-            file = torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
-        if culprit := re.search(r"GLOBAL (\S+)", str(error)):
-            raise ModelError(f"it refers to {culprit[1]}, and loading that could run code") from error
-        raise
+def generator_in(file: Any) -> GeneratorCheckpoint | None:
+    """The generator in what a torch file held, if it has one."""
     if not isinstance(file, dict):
-        raise ModelError(f"it holds a {type(file).__name__}, not a generator")
-    if "g_ema" in file:
-        state = dict(file["g_ema"])
-    else:
-        inner = file.get("state_dict", {})
-        state = {key.removeprefix("decoder."): value for key, value in inner.items() if key.startswith("decoder.")}
+        return None
+    state = dict(file["g_ema"]) if "g_ema" in file else with_prefix(file.get("state_dict", {}), "decoder.")
     if not state:
-        raise ModelError("it holds no StyleGAN2 generator: it has neither `g_ema` nor `decoder.*` in a `state_dict`")
+        return None
     if file.get("latent_avg") is not None:
         state["latent_avg"] = torch.atleast_2d(file["latent_avg"])[0]
     return stylegan2_checkpoint(state)
@@ -55,14 +42,9 @@ def stylegan2_checkpoint(state: Mapping[str, Tensor], **settings: Any) -> Genera
         if key.startswith("noises.") and key not in tensors:  # The earliest files have none.
             noise = np.random.default_rng(int(key.rpartition("_")[2])).standard_normal(shape, dtype=np.float32)
             tensors[key] = torch.from_numpy(noise)
-    faults = {
-        "missing": [key for key in shapes if key not in tensors and key != "latent_avg"],
-        "unexpected": [key for key in tensors if key not in shapes],
-        "of the wrong shape": [key for key, value in tensors.items() if value.shape != shapes.get(key, value.shape)],
-        "not finite": [key for key, value in tensors.items() if not value.isfinite().all()],
-    }
-    if listing := "; ".join(f"{fault}: {', '.join(keys)}" for fault, keys in faults.items() if keys):
-        raise ModelError(f"its tensors do not make a StyleGAN2 generator ({listing})")
+    if "latent_avg" not in tensors:
+        del shapes["latent_avg"]
+    check_tensors(tensors, shapes, "a StyleGAN2 generator")
     return GeneratorCheckpoint("StyleGAN2", tensors, settings)
 
 

@@ -37,6 +37,9 @@ def seeded_stylegan2(
                 f"noises.noise_{layer}": normal(1, 1, 4 << level, 4 << level),
             }
             width, layer = channels[level], layer + 1
-        rgb = {f"{head}.conv.weight": normal(1, 3, width, 1, 1, spread=0.12), f"{head}.bias": normal(1, 3, 1, 1, spread=0.02)}
+        rgb = {
+            f"{head}.conv.weight": normal(1, 3, width, 1, 1, spread=0.12),
+            f"{head}.bias": normal(1, 3, 1, 1, spread=0.02),
+        }
         state |= modulation(head, width) | rgb
     return state

@@ -1,21 +1,21 @@
 """The five measures of an edit, by open_clip in fp32."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import open_clip
 import torch
 from PIL import Image
 from tqdm import tqdm
 
 from ppe_sdk import Editor
+from ppe_sdk.aims import Aimer
 from ppe_sdk.batching import batched
-from ppe_sdk.contact_sheet import thumbnail
+from ppe_sdk.contact_sheet import contact_sheet, thumbnail
 from ppe_sdk.pictures import centre_square
-from ppe_sdk.predict import Hierarchy, Predictor, phrases_of
-from ppe_training.evaluation.face_embedder import FaceEmbedder
-from ppe_training.networks.clip import ARCHITECTURE, load_clip
+from ppe_training.evaluation.subjects import Subject
+from ppe_training.networks.clip import TextTower, load_clip, tokens_of
+from ppe_training.vocabulary import Vocabulary
 
 PAPER_COMMANDS = (
     "grey hair",
@@ -32,7 +32,12 @@ PAPER_COMMANDS = (
 )
 CORNER = 0.12
 BATCH = 16
-SHOWN = 8
+SHOWN = 10
+SWEEP = (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0)
+SWEPT_FACES = 2
+
+# A picture to a unit vector.
+Recogniser = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -45,38 +50,22 @@ class Measures:
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    measures: dict[str, Measures]
-    # The first few faces, small: the originals, then a column for each text.
-    columns: list[list[np.ndarray]]
-
-    def mean(self) -> Measures:
-        def over_commands(name: str) -> float:
-            return float(np.mean([getattr(row, name) for row in self.measures.values()]))
-
-        has_identity = all(row.identity is not None for row in self.measures.values())
-        identity = over_commands("identity") if has_identity else None
-        return Measures(*map(over_commands, ("effect", "indicator", "drift")), identity, over_commands("backdrop"))
-
-    def table(self) -> str:
-        rows = [*self.measures.items(), ("mean", self.mean())]
-        width = max(len(text) for text, _ in [*rows, ("command", None)])
-        lines = [f"{'command':{width}}  effect  indicator  drift  identity  backdrop"]
-        for text, row in rows:
-            identity = "-" if row.identity is None else f"{row.identity:.3f}"
-            figures = f"{row.effect:6.3f}  {row.indicator:9.3f}  {row.drift:5.3f}  {identity:>8}  {row.backdrop:8.2f}"
-            lines.append(f"{text:{width}}  {figures}")
-        return "\n".join(lines)
+class Result:
+    subject: Subject
+    measures: Measures
+    # How far each attribute that Predict names has moved: the rows of the paper's Table 1.
+    protected: dict[str, float]
+    thumbnails: list[np.ndarray]
 
 
 class ReferenceClip:
-    """open_clip's own forward pass, so that no shortcut of ours touches a measurement."""
+    """Pictures take open_clip's own forward pass, so that no shortcut of ours touches their measurement."""
 
     def __init__(self) -> None:
-        self._model, self._tokenize = load_clip(), open_clip.get_tokenizer(ARCHITECTURE)
+        self._model = load_clip()
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
-        return self._model.encode_text(self._tokenize(list(texts)), normalize=True).numpy()
+        return TextTower(self._model)(tokens_of(texts)).numpy()
 
     def images(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         config = self._model.visual.preprocess_cfg
@@ -95,53 +84,57 @@ class _Observed:
     thumbnails: list[np.ndarray]
 
 
-def _observe(pictures: Iterable[np.ndarray], clip: ReferenceClip, recogniser: FaceEmbedder | None) -> _Observed:
-    embeddings, identities, corners, thumbnails = [], [], [], []  # type: ignore[var-annotated]
-    for batch in batched(pictures, BATCH):
-        side = max(round(CORNER * batch[0].shape[1]), 1)
-        embeddings.append(clip.images(batch))
-        corners += [np.stack([picture[:side, :side], picture[:side, -side:]]) for picture in batch]
-        identities += [recogniser.embed(picture) for picture in batch] if recogniser else []
-        thumbnails += [thumbnail(picture) for picture in batch[: SHOWN - len(thumbnails)]]
-    mean = np.concatenate(embeddings).mean(0)
-    return _Observed(mean, np.stack(identities) if recogniser else None, np.stack(corners), thumbnails)
+class Evaluator:
+    """Measures edits on one set of faces. Identity is measured only with a `recogniser`."""
+
+    def __init__(
+        self, editor: Editor, latents: np.ndarray, vocabulary: Vocabulary, recogniser: Recogniser | None = None
+    ) -> None:
+        self._latents, self._recogniser, self._clip = latents, recogniser, ReferenceClip()
+        self._aimer = Aimer(self._clip.texts, vocabulary.hierarchy, vocabulary.images)
+        self._before = self._observe((editor.render(latent[None])[0] for latent in latents), "unedited")
+
+    def measure(self, subject: Subject) -> Result:
+        before, predictor, aim = self._before, self._aimer.predictor, self._aimer.aims([subject.command])[0]
+        after = self._observe((subject.apply(latent, 1.0) for latent in self._latents), subject.label)
+        vectors = np.vstack([predictor.vectors, aim.vector])
+        moved = vectors @ (after.mean_embedding - before.mean_embedding) / predictor.ranges(vectors)
+        effect, prediction = subject.sign * float(moved[-1]), aim.prediction
+        rest = np.setdiff1d(np.flatnonzero(~np.isin(predictor.categories, prediction.categories)), prediction.protected)
+        identity = None
+        if before.identities is not None and after.identities is not None:
+            identity = float((before.identities * after.identities).sum(1).mean())
+        measures = Measures(
+            effect,
+            indicator=_share(moved[prediction.protected], effect),
+            drift=_share(moved[rest], effect),
+            identity=identity,
+            backdrop=float(np.abs(after.corners.astype(np.int16) - before.corners).mean()),
+        )
+        protected = dict(zip(prediction.names, moved[prediction.protected].tolist(), strict=True))
+        return Result(subject, measures, protected, after.thumbnails)
+
+    def sheet(self, results: Sequence[Result]) -> np.ndarray:
+        columns = [self._before.thumbnails, *(result.thumbnails for result in results)]
+        return contact_sheet(columns, ["original", *(result.subject.label for result in results)])
+
+    def sweep(self, subjects: Sequence[Subject]) -> np.ndarray:
+        """The first few faces under each edit, with a column for each strength."""
+        rows = [(subject, latent) for subject in subjects for latent in self._latents[:SWEPT_FACES]]
+        columns = [[thumbnail(subject.apply(latent, strength)) for subject, latent in rows] for strength in SWEEP]
+        return contact_sheet(columns, [f"strength {strength:g}" for strength in SWEEP])
+
+    def _observe(self, pictures: Iterable[np.ndarray], label: str) -> _Observed:
+        embeddings, identities, corners, thumbnails = [], [], [], []  # type: ignore[var-annotated]
+        for batch in batched(tqdm(pictures, f"measuring {label}", len(self._latents), False, disable=None), BATCH):
+            side = max(round(CORNER * batch[0].shape[1]), 1)
+            embeddings.append(self._clip.images(batch))
+            corners += [np.stack([picture[:side, :side], picture[:side, -side:]]) for picture in batch]
+            identities += map(self._recogniser, batch) if self._recogniser else []
+            thumbnails += map(thumbnail, batch[: SHOWN - len(thumbnails)])
+        mean = np.concatenate(embeddings).mean(0)
+        return _Observed(mean, np.stack(identities) if identities else None, np.stack(corners), thumbnails)
 
 
-def evaluate_edits(
-    editor: Editor,
-    latents: np.ndarray,
-    texts: Sequence[str],
-    hierarchy: Hierarchy,
-    image_set: np.ndarray,
-    recogniser: FaceEmbedder | None = None,
-) -> Evaluation:
-    editor.edit_batch(latents[:1].repeat(len(texts), 0), texts)  # A bad text fails now, not minutes later.
-    clip = ReferenceClip()
-    predictor = Predictor(hierarchy, clip.texts(phrases_of(hierarchy)), image_set)
-    before = _observe((editor.render(latent[None])[0] for latent in latents), clip, recogniser)
-    measures, columns = {}, [before.thumbnails]
-    for text, vector in zip(tqdm(texts, "measuring", disable=None, leave=False), clip.texts(texts), strict=True):
-        after = _observe((editor.edit(latent, text).image for latent in latents), clip, recogniser)
-        measures[text] = _measure(predictor, hierarchy, vector, before, after)
-        columns.append(after.thumbnails)
-    return Evaluation(measures, columns)
-
-
-def _measure(
-    predictor: Predictor, hierarchy: Hierarchy, command: np.ndarray, before: _Observed, after: _Observed
-) -> Measures:
-    vectors = np.vstack([predictor.vectors, command])
-    moved = vectors @ (after.mean_embedding - before.mean_embedding) / predictor.ranges(vectors)
-    effect, prediction = float(moved[-1]), predictor.predict(command)
-    own = hierarchy[prediction.category] if prediction.category else ()
-    rest = [i for i, name in enumerate(predictor.attributes) if name not in own and i not in prediction.protected]
-    identity = None
-    if before.identities is not None and after.identities is not None:
-        identity = float((before.identities * after.identities).sum(1).mean())
-    return Measures(
-        effect,
-        indicator=float(np.abs(moved[prediction.protected]).mean() / abs(effect)),
-        drift=float(np.abs(moved[rest]).mean() / abs(effect)),
-        identity=identity,
-        backdrop=float(np.abs(after.corners.astype(np.int16) - before.corners).mean()),
-    )
+def _share(moved: np.ndarray, effect: float) -> float:
+    return float(np.abs(moved).mean() / abs(effect)) if len(moved) and effect else float("nan")

@@ -1,11 +1,12 @@
 """Identity as an independent recogniser sees it. This is for measuring only: nothing is trained against it."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ppe_sdk.errors import ModelError
+from ppe_sdk.errors import InputError, ModelError
 
 CROP = (96, 112)
 # Eyes, nose and mouth corners: where the recogniser wants them, and where an FFHQ-aligned picture has them.
@@ -36,6 +37,12 @@ class FaceEmbedder:
         self._network.setInput(cv2.dnn.blobFromImage(cv2.warpAffine(small, _similarity(landmarks, WANTED), CROP)))
         vector = self._network.forward().ravel()
         return vector / np.linalg.norm(vector)
+
+
+def open_face_embedder(model: Path | None, detector: Path | None) -> Callable[[np.ndarray], np.ndarray] | None:
+    if model is None and detector is not None:
+        raise InputError("a face detector is of use only with a face embedder")
+    return FaceEmbedder(model, detector).embed if model else None
 
 
 def _similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """CLIP's two towers, on open_clip's modules, doing only the work that the pooled token depends on."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any, Self
 
 import open_clip
@@ -24,6 +26,17 @@ def load_clip() -> Any:
     """open_clip's own model, frozen."""
     model = open_clip.create_model(ARCHITECTURE, pretrained=str(weights.CLIP.find()))
     return model.eval().requires_grad_(False)
+
+
+def tokens_of(texts: Sequence[str]) -> Tensor:
+    """open_clip's tokens [N,T], cut to the longest text."""
+    tokens = _tokenizer()(list(texts)).int()
+    return tokens[:, : int(tokens.argmax(1).max()) + 1].contiguous()
+
+
+@cache
+def _tokenizer() -> Any:
+    return open_clip.get_tokenizer(ARCHITECTURE)
 
 
 def _norm(layer: Any, x: Tensor, dtype: torch.dtype) -> Tensor:

@@ -91,7 +91,9 @@ class Generator(nn.Module, ABC):
 
     def styles(self, latents: Tensor) -> Tensor:
         """W+ [B,L,W] to styles [B,S]."""
-        return torch.cat([affine(latents[:, row]) for row, affine in zip(self.latent_rows, self.affines, strict=True)], 1)
+        return torch.cat(
+            [affine(latents[:, row]) for row, affine in zip(self.latent_rows, self.affines, strict=True)], 1
+        )
 
     def lower_precision(self, dtype: torch.dtype) -> Self:
         """Run the convolutions in `dtype`. Latents, styles, demodulation and the RGB sum stay in fp32."""

@@ -1,4 +1,4 @@
-"""The network that training holds still to keep a person recognisable."""
+"""The networks that training holds still to keep a person recognisable."""
 
 import timm
 import torch
@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ppe_training import weights
+from ppe_training.networks import irse
 
 SIZE = 112
 # Brows to chin and cheek to cheek, as shares of an FFHQ-aligned picture. Hair is left out: it is not identity.
@@ -31,4 +32,19 @@ class DinoIdentity(nn.Module):
     def forward(self, faces: Tensor) -> Tensor:
         rows, columns = (slice(*(round(share * faces.shape[-1]) for share in span)) for span in (ROWS, COLUMNS))
         crops = F.interpolate(faces[:, :, rows, columns], SIZE, mode="bilinear", antialias=True)
-        return F.normalize(self.trunk(((crops - self.mean) / self.std).to(self.trunk.cls_token.dtype)).float(), dim=-1)
+        return F.normalize(self.trunk(((crops - self.mean) / self.std).to(self.mean.dtype)).float(), dim=-1)
+
+
+class ArcFaceIdentity(nn.Module):
+    """The same by IR-SE50, on the crop that StyleCLIP and PPE use."""
+
+    name = "IR-SE50"
+
+    def __init__(self, recogniser: irse.IRSE50) -> None:
+        super().__init__()
+        self.recogniser = recogniser
+        self.eval().requires_grad_(False)
+
+    def forward(self, faces: Tensor) -> Tensor:
+        crops = F.adaptive_avg_pool2d(faces, 256)[:, :, 35:223, 32:220]
+        return self.recogniser(F.adaptive_avg_pool2d(crops, irse.SIZE))

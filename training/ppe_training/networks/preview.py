@@ -19,6 +19,13 @@ class Preview(nn.Module):
         self.generator = generator
         self.feature_size = min(FEATURE_SIZE, generator.resolution)
         self.size = min(2 * FEATURE_SIZE, generator.resolution)
+        with torch.enable_grad():
+            probe = styles[:1].clone().requires_grad_()
+            used = torch.autograd.grad(generator.features(probe, self.feature_size).square().sum(), probe)[0][0] != 0
+        modulations = sum(bool(part.any()) for part in used.split(generator.style_widths))
+        # How many style channels, and how many latent rows, the preview depends on. They are the first ones.
+        self.channels = sum(generator.style_widths[:modulations])
+        self.reach = max(generator.latent_rows[:modulations]) + 1
         gram = moment = torch.zeros((), dtype=torch.float64, device=styles.device)
         for style in styles.split(1):
             x = F.pad(generator.features(style, self.feature_size)[0].flatten(1), (0, 0, 0, 1), value=1).double()
@@ -32,7 +39,7 @@ class Preview(nn.Module):
     def lower_precision(self, dtype: torch.dtype) -> Self:
         self.generator.lower_precision(dtype)
         self.weight, self.bias = frozen(self.weight.to(dtype)), frozen(self.bias.to(dtype))
-        return self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return self.to(memory_format=torch.channels_last)
 
     def forward(self, styles: Tensor) -> Tensor:
         cells = F.conv2d(self.generator.features(styles, self.feature_size), self.weight, self.bias)

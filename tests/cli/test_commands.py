@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import typer
+from PIL import Image
+
+from ppe_cli.main import app
+from ppe_sdk.runtimes import has_driver
+
+
+def test_edit_gives_the_sdks_picture(ppe, bundle, editor):
+    latents = editor.sample(2, seed=3)
+    np.save("faces.npy", latents[::-1])
+    expected = editor.edit(latents[0], {"grey hair": 1, "a hat": -0.5}).image
+    for face in (["--seed", 3], ["--latents", "faces.npy", "--row", 1]):
+        strengths = ["--strength", 1, "--strength", -0.5]
+        out = ppe("edit", *face, "grey hair", "a hat", *strengths, "-o", "out.png", "--bundle", bundle).out
+        np.testing.assert_array_equal(Image.open("out.png"), expected)
+        assert "grey hair: trained" in out and "a hat: instant, at strength -0.5" in out
+
+
+def test_demo(ppe, bundle):
+    ppe("demo", "smiling", "--faces", 1, "--bundle", bundle)
+    assert Image.open("demo.jpg").width == 2048
+
+
+def test_predict(ppe, bundle):
+    lines = ppe("predict", "Grey hair", "--count", 4, "--bundle", bundle).out.splitlines()
+    assert lines[0] == "grey hair (category: hair colour)" and len(lines) == 5
+
+
+def test_compile_and_info(ppe, tiny_bundle):
+    lines = ppe("compile", tiny_bundle, "--backend", "onnxruntime").out.splitlines()
+    assert [line.split(":")[0] for line in lines] == ["sample", "edit", "image", "text"]
+    assert "PSNR" in lines[1] and "ms for one row" in lines[1]
+    out = ppe("info", "--bundle", tiny_bundle).out
+    assert "tiny.pt, 32 px" in out and ("passed over tensorrt" in out or has_driver())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["edit", "", "--seed", 1, "-o", "a.png"], "empty"),
+        (["edit", "old", "-o", "a.png"], "--seed"),
+        (["edit", "old", "--seed", 1, "-o", "a.doc"], "picture format"),
+        (["edit", "old", "--seed", 1, "-o", "a.png", "--backend", "metal"], "unknown backend"),
+        (["edit", "old", "--seed", 1, "-o", "a.png", "--precision", "fp16", "--backend", "openvino"], "not fp16"),
+        (["build", "--generator", "absent.pt"], "absent.pt"),
+        (["train", "mapper", "a b", "a-b"], "one file"),
+        (["frobnicate"], "No such command"),
+    ],
+)
+def test_errors_are_one_line(ppe, tiny_bundle, tmp_path, arguments, message):
+    ppe(*arguments, "--bundle", tiny_bundle, fails=message)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(has_driver(), reason="needs a machine with no NVIDIA driver")
+def test_tensorrt_with_no_gpu(ppe, tiny_bundle):
+    for command in ("build", "compile"):
+        ppe(command, "--backend", "tensorrt", "--bundle", tiny_bundle, fails="there is no NVIDIA GPU driver")
+
+
+def test_every_help_has_an_example(ppe):
+    def walk(command, words):
+        yield words
+        for name, child in getattr(command, "commands", {}).items():
+            yield from walk(child, [*words, name])
+
+    commands = list(walk(typer.main.get_command(app), []))
+    assert len(commands) > 10
+    for words in commands:
+        assert " ".join(["Example: ppe", *words]) in " ".join(ppe(*words, "--help").out.split())

@@ -1,0 +1,47 @@
+"""Proposing a category's attributes with BERT's fill-mask, as the paper does."""
+
+import tokenizers
+import torch
+
+from ppe_sdk.errors import InputError
+from ppe_sdk.tokenizer import clean
+from ppe_training import weights
+from ppe_training.networks.bert import FillMask
+
+PROMPTS = ("a face with {}.", "a woman with {}.", "a man with {}.", "he had {} and a kind face.", "she has {}.")
+MAX_WORDS = 6
+CANDIDATES = 300
+# Words that fit the gap and describe nothing.
+EMPTY = (
+    "the some any his her their your its our that this those these such same other one two three four both more less "
+    "most many few much very only just all and with without own perfect real good bad nice great beautiful pretty "
+    "lovely amazing gorgeous normal human different similar matching identical"
+)
+# Skin is named by tone and texture alone. BERT's "white", "black", "yellow" and "red" stand for races.
+SKIN = (
+    "pale fair light lighter tan tanned olive golden bronze brown dark darker deep medium ivory porcelain creamy rosy "
+    "pink ruddy smooth rough soft clear dry oily shiny glowing flawless wrinkled weathered freckled"
+)
+PEOPLES = (
+    "african asian caucasian european american indian chinese japanese korean arab arabic jewish hispanic latino latin "
+    "negro oriental mongolian native ethnic roman greek italian french irish english german spanish mexican"
+)
+
+
+def propose_attributes(category: str, count: int) -> list[str]:
+    """For "eyes": "blue eyes", "dark eyes" and so on, likeliest first."""
+    feature = clean(category)
+    if len(feature.split()) > MAX_WORDS or len(feature) > 100:
+        raise InputError(f'a category is a feature in a few words, such as "eyes" or "nose", not {category[:100]!r}')
+    pieces = tokenizers.Tokenizer.from_file(weights.BERT_TOKENIZER.find()).compile()
+    network, mask = FillMask(), pieces.get_vocab()["[MASK]"]
+    chances = []
+    for prompt in PROMPTS:
+        for gap in (f"[MASK] {feature}", f"a [MASK] {feature}"):
+            tokens = pieces.encode(prompt.format(gap)).ids
+            chances.append(network(torch.tensor(tokens))[tokens.index(mask)].softmax(0))
+    words = [str(pieces.id_to_token(token)) for token in torch.stack(chances).mean(0).topk(CANDIDATES).indices.tolist()]
+    if {"skin", "complexion", "skins"} & set(feature.split()):
+        words = [word for word in words if word in SKIN.split()]
+    barred = f"{EMPTY} {PEOPLES} {feature}".split()
+    return [f"{word} {feature}" for word in words if word.isalpha() and len(word) > 2 and word not in barred][:count]

@@ -1,0 +1,76 @@
+"""Equation 8, with the further terms that a direction uses."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ppe_sdk.aims import Aim
+from ppe_sdk.predict import Predictor
+from ppe_training.rig import Rig
+
+# How much of the running mean of each attribute's change is kept from step to step.
+MEMORY = 0.85
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """The defaults are the paper's. The CLIP term's coefficient is 1."""
+
+    l2: float = 0.8
+    identity: float = 0.1
+    entanglement: float = 100.0
+    # On the rest of the vocabulary, as a share of `entanglement`.
+    others: float = 0.0
+    # The share of these two terms that punishes an attribute's mean change over faces, not each face's own.
+    pooled: float = 0.0
+    pixels: float = 0.0
+    backdrop: float = 0.0
+    # Whether a change in cosine counts in units of its range over the image set, as in equation 12.
+    relative: bool = False
+    # A face whose effect has reached this pulls no further.
+    goal: float = math.inf
+
+
+class View(NamedTuple):
+    pictures: Tensor
+    embeddings: Tensor
+    identities: Tensor
+
+
+def view(rig: Rig, styles: Tensor) -> View:
+    pictures = rig.preview(styles)
+    return View(pictures, rig.embed(pictures), rig.identity(pictures))
+
+
+class Loss:
+    def __init__(self, rig: Rig, predictor: Predictor, aim: Aim, coefficients: Coefficients) -> None:
+        self._coefficients, self._backdrop = coefficients, rig.backdrop / rig.backdrop.mean()
+        protected, others = aim.prediction.protected, aim.prediction.others
+        texts = np.vstack([aim.vector, predictor.vectors[protected + others]])
+        units = predictor.ranges(texts) if coefficients.relative else np.ones(len(texts), np.float32)
+        self._texts = torch.from_numpy(texts / units[:, None]).to(rig.device)
+        shares = [1 / len(protected) for _ in protected] + [coefficients.others / len(others) for _ in others]
+        self._weights = coefficients.entanglement * torch.tensor(shares, device=rig.device)
+        # Part of a run's saved state.
+        self.mean_change = torch.zeros_like(self._weights)
+
+    def __call__(self, before: View, after: View, size: Tensor) -> Tensor:
+        """`size` is the L2 term before its coefficient."""
+        coefficients = self._coefficients
+        moved = (after.embeddings - before.embeddings) @ self._texts.T
+        effect, dragged = moved[:, 0], moved[:, 1:]
+        self.mean_change.lerp_(dragged.detach().mean(0), 1 - MEMORY)
+        # The second has the gradient of the mean's square.
+        squares = torch.lerp(dragged.square(), 2 * self.mean_change * dragged, coefficients.pooled)
+        repainted = (after.pictures - before.pictures).abs()
+        return (
+            -effect.clamp(max=coefficients.goal).mean()
+            + coefficients.l2 * size
+            + coefficients.identity * (1 - (after.identities * before.identities).sum(1)).mean()
+            + (squares @ self._weights).mean()
+            + (repainted * (coefficients.pixels + coefficients.backdrop * self._backdrop)).mean()
+        )
