@@ -105,7 +105,7 @@ class FakeCuda:
     @api
     def cudaGetDeviceProperties(self, device):
         properties = real.cudaDeviceProp()
-        properties.name, properties.major, properties.minor = self.name.encode(), 8, 9
+        properties.name, properties.major, properties.minor = self.name.encode().ljust(256, b"\0"), 8, 9
         return properties
 
     @api

@@ -36,7 +36,7 @@ class Device:
             raise BackendError(
                 f"there is no usable NVIDIA GPU, or its driver is older than CUDA 13 ({error})"
             ) from error
-        return cls(index, properties.name.decode(), f"{properties.major}.{properties.minor}")
+        return cls(index, properties.name.partition(b"\0")[0].decode(), f"{properties.major}.{properties.minor}")
 
     @contextmanager
     def selected(self) -> Iterator[None]:
