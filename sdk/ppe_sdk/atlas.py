@@ -13,6 +13,9 @@ from ppe_sdk.hierarchy import Hierarchy, phrases_of
 from ppe_sdk.manifest import Manifest
 from ppe_sdk.text_encoder import unit_rows
 
+# The large matrices are stored so, with a step for each column.
+IN_EIGHT_BITS = ("images", "response", "association", "backdrop_modes", "identity_modes")
+
 
 @dataclass(frozen=True, eq=False)
 class Atlas:
@@ -31,6 +34,11 @@ class Atlas:
     # [K,D] and [K,C]: directions of the embedding, and how far each channel moves it along them, on average.
     basis: np.ndarray
     response: np.ndarray
+    # [K,C] and [K,K]: over a crowd of this many faces, the covariance of those directions with the channels, and with
+    # one another.
+    association: np.ndarray
+    scatter: np.ndarray
+    crowd: int
     # [C], with mean 1: the mean squared change that a channel makes to the whole picture, to the eyes and nose, to the
     # backdrop and to identity, and how much its response differs from face to face.
     pixels: np.ndarray
@@ -46,20 +54,18 @@ class Atlas:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         arrays = {name: value.astype(np.float32) for name, value in values.items() if isinstance(value, np.ndarray)}
         details = {name: value for name, value in values.items() if name not in arrays}
-        # The large ones are stored small: the image set as 8-bit steps from its mean, the others in half precision.
         arrays["images centre"] = self.images.mean(0)
         arrays["images"] -= arrays["images centre"]
-        for name, largest in (("images", 127), ("response", 1e4), ("backdrop_modes", 1e4), ("identity_modes", 1e4)):
-            arrays[f"{name} step"] = np.abs(arrays[name]).max(0).clip(1e-20) / largest
-            steps = arrays[name] / arrays[f"{name} step"]
-            arrays[name] = steps.round().astype(np.int8) if name == "images" else steps.astype(np.float16)
+        for name in IN_EIGHT_BITS:
+            arrays[f"{name} step"] = np.abs(arrays[name]).max(0).clip(1e-20) / 127
+            arrays[name] = (arrays[name] / arrays[f"{name} step"]).round().astype(np.int8)
         return arrayfile.encode("atlas", arrays, details)
 
     @classmethod
     def read(cls, path: Path) -> "Atlas":
         arrays, details = arrayfile.read(path, "atlas")
         with arrayfile.unpacking(path):
-            for name in [name for name in arrays if f"{name} step" in arrays]:
+            for name in IN_EIGHT_BITS:
                 arrays[name] = arrays[name] * arrays.pop(f"{name} step")
             arrays["images"] = unit_rows(arrays["images"] + arrays.pop("images centre"))
             if len(arrays["phrases"]) != len(phrases_of(details["hierarchy"])):

@@ -14,14 +14,31 @@ from ppe_sdk.wording import name_of
 
 # Of the names under which a bundle lists its trained directions.
 PREFIX = "direction-"
+MOST_ADAPTED = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Gauge:
+    """How much of a look a face has already, as a linear function of its latent. It is 0 for the average face."""
+
+    weights: np.ndarray
+    bias: float
+
+    def read(self, latents: np.ndarray) -> np.ndarray:
+        return np.clip((latents * self.weights).sum((-2, -1)) + self.bias, -MOST_ADAPTED, MOST_ADAPTED)
 
 
 @dataclass(frozen=True, eq=False)
 class Direction:
-    """What is added to which style channels at strength 1."""
+    """What is added to which style channels of the average face at strength 1."""
 
     channels: np.ndarray
     offsets: np.ndarray
+    gauge: Gauge | None = None
+
+    def offsets_for(self, latent: np.ndarray, strength: float) -> np.ndarray:
+        """A face that has much of the look needs less added, and more taken away."""
+        return (strength - (abs(strength) * self.gauge.read(latent) if self.gauge else 0)) * self.offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +52,8 @@ class TrainedDirection:
     def encode(self, generator: GeneratorInfo) -> bytes:
         arrays = {"channels": self.direction.channels.astype(np.int32), "offsets": self.direction.offsets}
         details = {"text": self.text, "protected": self.protected, "record": self.record, "generator": generator.label}
+        if gauge := self.direction.gauge:
+            arrays |= {"gauge": gauge.weights.astype(np.float16), "gauge bias": np.array([gauge.bias])}
         return arrayfile.encode("direction", arrays, details)
 
     @classmethod
@@ -47,9 +66,13 @@ class TrainedDirection:
             within = np.intersect1d(channels, np.arange(generator.style_width))
             if channels.dtype != np.int32 or not channels.shape == offsets.shape == within.shape:
                 raise ValueError("its channels do not fit the generator")
+            gauge = None
+            if "gauge" in arrays:
+                weights = arrays["gauge"].reshape(generator.latent_rows, generator.latent_width).astype(np.float32)
+                gauge = Gauge(weights, arrays["gauge bias"].item())
             name_of(details["text"])
             protected = tuple(map(str, details["protected"]))
-            return cls(details["text"], Direction(channels, offsets), protected, details["record"])
+            return cls(details["text"], Direction(channels, offsets, gauge), protected, details["record"])
 
 
 def listed_name(text: str) -> str:

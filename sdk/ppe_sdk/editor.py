@@ -129,22 +129,22 @@ class Editor(EngineOwner):
     def _run(self, latents: np.ndarray, plans: Sequence[Plan]) -> np.ndarray:
         engine, size = self._engines["edit"], self._generator.resolution
         if 0 < len(plans) <= engine.max_batch:
-            return engine.run(latents=latents, **self._changes(plans))["pixels"]
+            return engine.run(latents=latents, **self._changes(latents, plans))["pixels"]
         images = np.empty((len(plans), size, size, 3), np.uint8)
         for start in range(0, len(plans), engine.max_batch):
             rows = slice(start, start + engine.max_batch)
             images[rows] = self._run(latents[rows], plans[rows])
         return images
 
-    def _changes(self, plans: Sequence[Plan]) -> dict[str, np.ndarray]:
+    def _changes(self, latents: np.ndarray, plans: Sequence[Plan]) -> dict[str, np.ndarray]:
         offsets = np.zeros((len(plans), self._generator.style_width), np.float32)
         mappers = np.zeros((len(plans), self._mappers), np.float32)
         for row, plan in enumerate(plans):
-            for step, means in plan.steps:
+            for means, strength in plan.totals().items():
                 if isinstance(means, int):
-                    mappers[row, means] += step.strength
+                    mappers[row, means] = strength
                 else:
-                    offsets[row, means.channels] += step.strength * means.offsets
+                    offsets[row, means.channels] += means.offsets_for(latents[row], strength)
         return {"offsets": offsets, "mappers": mappers} if self._mappers else {"offsets": offsets}
 
 

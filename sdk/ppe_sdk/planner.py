@@ -36,6 +36,12 @@ class Plan:
         steps = tuple((replace(step, strength=factor * step.strength), means) for step, means in self.steps)
         return Plan(steps, self.protected)
 
+    def totals(self) -> dict[Direction | int, float]:
+        totals: dict[Direction | int, float] = {}
+        for step, means in self.steps:
+            totals[means] = totals.get(means, 0.0) + step.strength
+        return totals
+
 
 def _single(text: str, kind: str, means: Direction | int, protected: tuple[str, ...]) -> Plan:
     return Plan(((Step(text, kind, 1.0), means),), protected)

@@ -7,26 +7,30 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from ppe_sdk.aims import Aim
-from ppe_sdk.direction import Direction, TrainedDirection
+from ppe_sdk.direction import Direction, Gauge, TrainedDirection
+from ppe_sdk.latents import TRUNCATION
 from ppe_training.checkpoints.mappers import MapperCheckpoint
 from ppe_training.networks.mapper import LEVELS, RATE, Mapper, layer_names
 from ppe_training.rig import Rig
 
 # Of a new mapper's last layers, so that training starts from nearly no change.
 QUIET_START = 0.05
-# Each step moves every channel of a direction this share of a full step towards zero, so that few stay in use.
-SHRINKAGE = 0.1
+# A mapper's biases learn what all faces share. At the weights' pace they would need tens of thousands of steps.
+BIAS_PACE = 60.0
+# A direction's channel moves by at least this share of its starting value for a unit of correction.
+FADING = 0.5
+GAUGED_FACES = 1024
 
 
 class Learner(nn.Module, ABC):
     @abstractmethod
     def edit(self, latents: Tensor) -> tuple[Tensor, Tensor]: ...
 
-    def after_step(self, rate: float) -> None:
-        """`rate` is the learning rate of that step."""
+    def groups(self) -> list[dict[str, Any]]:
+        """For the optimiser. `pace` multiplies the learning rate."""
+        return [{"params": list(self.parameters()), "pace": 1.0}]
 
     @abstractmethod
     def encode(self, aim: Aim, record: Mapping[str, Any]) -> bytes: ...
@@ -51,6 +55,10 @@ class MapperLearner(Learner):
         change = self.mapper(latents)
         return self._rig.generator.styles(latents + change), change.square().mean()
 
+    def groups(self) -> list[dict[str, Any]]:
+        tensors = list(self.parameters())
+        return [{"params": tensors[0::2], "pace": 1.0}, {"params": tensors[1::2], "pace": BIAS_PACE}]
+
     def encode(self, aim: Aim, record: Mapping[str, Any]) -> bytes:
         state = {name: tensor.detach().cpu() for name, tensor in self.mapper.state().items()}
         label = self._rig.info.label
@@ -58,24 +66,36 @@ class MapperLearner(Learner):
 
 
 class DirectionLearner(Learner):
-    """Each channel is learnt in a unit that costs the same, so costly ones move slowly."""
+    """Learns a correction to each channel of a start.
 
-    def __init__(self, rig: Rig, start: Direction, costs: np.ndarray) -> None:
+    Costly channels move slowly, except that any can fade out within a run.
+    """
+
+    def __init__(self, rig: Rig, start: Direction, costs: np.ndarray, adaptation: float) -> None:
         super().__init__()
         self._rig = rig
-        self._units = rig.spread[: len(costs)] * torch.from_numpy(costs).to(rig.device).rsqrt()
-        offsets = torch.zeros(len(costs))
-        offsets[torch.from_numpy(start.channels).long()] = torch.from_numpy(start.offsets)
-        self.amounts = nn.Parameter(offsets.to(rig.device) / self._units.clamp_min(1e-12))
+        self._channels = torch.from_numpy(start.channels).long().to(rig.device)
+        self._start = torch.from_numpy(start.offsets).to(rig.device)
+        spread, cost = rig.spread[self._channels], torch.from_numpy(costs[start.channels]).to(rig.device)
+        self._units = torch.hypot(spread * cost.rsqrt(), FADING * self._start)
+        self._gauge = self._fit_gauge(self._start * cost / spread.square().clamp_min(1e-12), adaptation)
+        self.corrections = nn.Parameter(torch.zeros_like(self._start))
+
+    def _fit_gauge(self, weights: Tensor, adaptation: float) -> Gauge:
+        """How far along the start a face lies, as `adaptation` times its standard score. Styles are linear in W+."""
+        faces = self._rig.faces(GAUGED_FACES, 3, TRUNCATION).clone().requires_grad_()
+        scores = self._rig.generator.styles(faces)[:, self._channels] @ weights
+        slope = torch.autograd.grad(scores[0], faces)[0][0] * adaptation / scores.detach().std().clamp_min(1e-12)
+        return Gauge(slope.cpu().numpy(), -float((slope * faces.detach().mean(0)).sum()))
+
+    def _offsets(self) -> Tensor:
+        return self._start + self.corrections * self._units
 
     def edit(self, latents: Tensor) -> tuple[Tensor, Tensor]:
-        offsets = F.pad(self.amounts * self._units, (0, self._rig.info.style_width - len(self.amounts)))
-        return self._rig.generator.styles(latents) + offsets, self.amounts.square().mean()
-
-    def after_step(self, rate: float) -> None:
-        self.amounts.data.copy_(F.softshrink(self.amounts.data, SHRINKAGE * rate))
+        offsets = self._start.new_zeros(self._rig.info.style_width).index_put((self._channels,), self._offsets())
+        amounts = 1 - torch.from_numpy(self._gauge.read(latents.cpu().numpy())).to(offsets)
+        return self._rig.generator.styles(latents) + amounts[:, None] * offsets, self.corrections.square().mean()
 
     def encode(self, aim: Aim, record: Mapping[str, Any]) -> bytes:
-        offsets = (self.amounts.detach() * self._units).cpu().numpy()
-        direction = Direction(np.flatnonzero(offsets), offsets[offsets != 0])
+        direction = Direction(self._channels.cpu().numpy(), self._offsets().detach().cpu().numpy(), self._gauge)
         return TrainedDirection(aim.look, direction, tuple(aim.prediction.names), record).encode(self._rig.info)

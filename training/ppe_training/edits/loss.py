@@ -14,6 +14,8 @@ from ppe_training.rig import Rig
 
 # How much of the running mean of each attribute's change is kept from step to step.
 MEMORY = 0.85
+# On the pixel scale of -1 to 1.
+PLAIN_CHANGE = 0.03
 
 
 @dataclass(frozen=True)
@@ -66,11 +68,14 @@ class Loss:
         self.mean_change.lerp_(dragged.detach().mean(0), 1 - MEMORY)
         # The second has the gradient of the mean's square.
         squares = torch.lerp(dragged.square(), 2 * self.mean_change * dragged, coefficients.pooled)
-        repainted = (after.pictures - before.pictures).abs()
+        repainted = (after.pictures - before.pictures).abs().mean(1)
+        # Past a plain change, more costs little: a strong change in one place is wanted, a faint one everywhere is not.
+        stray = PLAIN_CHANGE * torch.log1p(repainted / PLAIN_CHANGE)
         return (
             -effect.clamp(max=coefficients.goal).mean()
             + coefficients.l2 * size
             + coefficients.identity * (1 - (after.identities * before.identities).sum(1)).mean()
             + (squares @ self._weights).mean()
-            + (repainted * (coefficients.pixels + coefficients.backdrop * self._backdrop)).mean()
+            + coefficients.pixels * stray.mean()
+            + coefficients.backdrop * (repainted * self._backdrop).mean()
         )

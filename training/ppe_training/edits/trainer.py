@@ -14,6 +14,7 @@ from tqdm import tqdm
 from ppe_sdk.aims import Aim, Aimer
 from ppe_sdk.atlas import Atlas
 from ppe_sdk.bundle import Bundle
+from ppe_sdk.direction import Direction
 from ppe_sdk.errors import InputError, ModelError
 from ppe_sdk.files import write_bytes
 from ppe_sdk.instant import InstantEdits
@@ -42,6 +43,11 @@ class Recipe:
     batch: int = 2
     seed: int = 0
     protected: int = PROTECTED
+    # A direction starts from the instant edit at this strength, with this share of its telltale part.
+    strength: float = 1.2
+    telltale: float | None = None
+    # It changes a face this much less for each standard deviation of the look that the face has already.
+    adaptation: float = 0.25
     coefficients: Coefficients = field(default_factory=Coefficients)
 
     def changed(self, entanglement: float | None = None, **changes: int | None) -> "Recipe":
@@ -53,7 +59,7 @@ class Recipe:
         return replace(self, coefficients=coefficients, **given)
 
 
-MAPPER = Recipe("mapper", steps=150, rate=0.3, faces=100)
+MAPPER = Recipe("mapper", steps=100, rate=0.3, faces=100)
 DIRECTION = Recipe(
     "direction",
     steps=60,
@@ -101,10 +107,14 @@ class Trainer:
     def _learner(self, aim: Aim, recipe: Recipe) -> Learner:
         if recipe.kind == "mapper":
             return MapperLearner(self._rig, recipe.seed)
-        return DirectionLearner(self._rig, self._instant.direction(aim), self._instant.costs)
+        return DirectionLearner(self._rig, self._start(aim, recipe), self._instant.costs, recipe.adaptation)
+
+    def _start(self, aim: Aim, recipe: Recipe) -> Direction:
+        start = self._instant.direction(aim, recipe.telltale)
+        return Direction(start.channels, np.float32(recipe.strength) * start.offsets)
 
     def _optimise(self, learner: Learner, loss: Loss, recipe: Recipe, run: SavedRun, title: str) -> None:
-        optimiser = torch.optim.Adam(learner.parameters(), betas=(0.8, 0.99), fused=True)
+        optimiser = torch.optim.Adam(learner.groups(), betas=(0.8, 0.99), fused=True)
         state = _live_state(learner, optimiser) | {"mean change": loss.mean_change}
         done, stored = run.load(self._rig.device)
         for name, values in stored.items():
@@ -113,7 +123,8 @@ class Trainer:
         for step in tqdm(range(done, recipe.steps), title, recipe.steps, initial=done, disable=None, leave=False):
             progress = (step + 1) / (recipe.steps + 1)
             rate = recipe.rate * min(progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
-            optimiser.param_groups[0]["lr"] = rate
+            for group in optimiser.param_groups:
+                group["lr"] = rate * group["pace"]
             latents, before = self._batch(recipe, step)
             styles, size = learner.edit(latents)
             total = loss(before, view(self._rig, styles), size)
@@ -122,7 +133,6 @@ class Trainer:
             optimiser.zero_grad()
             total.backward()
             optimiser.step()
-            learner.after_step(rate)
             if time.monotonic() - saved >= SAVE_SECONDS:
                 run.save(step + 1, state)
                 saved = time.monotonic()
