@@ -50,7 +50,8 @@ def evaluate_edits(
     from ppe_sdk import Editor
     from ppe_sdk.bundle import Bundle
     from ppe_sdk.pictures import check_picture_path, save_picture
-    from ppe_training.edits.trainer import MAPPER, Trainer
+    from ppe_training.edits.recipe import MAPPER
+    from ppe_training.edits.trainer import Trainer
     from ppe_training.evaluation import study as studies
     from ppe_training.evaluation import tables
     from ppe_training.evaluation.edits import PAPER_COMMANDS, Evaluator, Measures

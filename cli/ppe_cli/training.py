@@ -69,6 +69,7 @@ def train_atlas(
 
 def edit_trainer(kind: str) -> Callable[..., None]:
     """The command that trains this kind: edit or mapper."""
+    hidden = kind == "mapper"
 
     def train(
         texts: Annotated[list[str], Argument(metavar="TEXT...", help="One is trained for each.")],
@@ -78,7 +79,17 @@ def edit_trainer(kind: str) -> Callable[..., None]:
         seed: Annotated[int, Option(min=0, max=2**31)] = 0,
         protected: Annotated[int | None, Option(min=1, help="The paper's N. Default: 10.")] = None,
         entanglement: Annotated[float | None, Option(min=0, max=1e6, help="The paper's λ_E.")] = None,
-        install: Annotated[bool, Option(help="Add a direction to the bundle.", hidden=kind == "mapper")] = True,
+        region: Annotated[
+            str | None, Option(help="What may change: hair, ears, eyes, mouth, face or whole.", hidden=hidden)
+        ] = None,
+        colour: Annotated[
+            str | None, Option(help="What the hair, eyes or face should become: purple, #a0a0a4.", hidden=hidden)
+        ] = None,
+        avoid: Annotated[str | None, Option(metavar="TEXT", help="A look to steer clear of.", hidden=hidden)] = None,
+        settings: Annotated[
+            list[str] | None, Option("--set", metavar="NAME=NUMBER", help="A setting from docs/training.md.")
+        ] = None,
+        install: Annotated[bool, Option(help="Add a direction to the bundle.", hidden=hidden)] = True,
         faces: Annotated[int, Option(min=0, max=10_000, help="Unseen faces to measure it on afterwards.")] = 10,
         latents: LatentsOption = None,
         attributes: AttributesOption = None,
@@ -95,8 +106,9 @@ def edit_trainer(kind: str) -> Callable[..., None]:
         from ppe_sdk.files import check_writable
         from ppe_sdk.pictures import save_picture
         from ppe_sdk.tokenizer import Tokenizer
+        from ppe_training.edits.recipe import DIRECTION, MAPPER
         from ppe_training.edits.store import install_direction
-        from ppe_training.edits.trainer import DIRECTION, MAPPER, Trainer, look_to_train
+        from ppe_training.edits.trainer import Trainer, look_to_train
         from ppe_training.evaluation import tables
         from ppe_training.evaluation.edits import Evaluator
         from ppe_training.evaluation.face_embedder import open_face_embedder
@@ -113,8 +125,12 @@ def edit_trainer(kind: str) -> Callable[..., None]:
             check_writable(path)
         if kind == "edit" and ATLAS not in opened.manifest.files:
             raise Atlas.missing(opened)
-        recipe = DIRECTION if kind == "edit" else MAPPER
-        recipe = recipe.changed(entanglement, steps=steps, batch=batch, seed=seed, protected=protected)
+        recipe = (DIRECTION if kind == "edit" else MAPPER).with_settings(settings or [])
+        recipe = recipe.changed(entanglement=entanglement, steps=steps, batch=batch, seed=seed, protected=protected)
+        if kind == "edit":
+            recipe = recipe.changed(region=region, colour=colour, avoid=avoid)
+        elif region or colour or avoid:
+            raise BadParameter("--region, --colour and --avoid are for `ppe train edit`.")
         recogniser = open_face_embedder(face_embedder, face_detector)
         own_faces = read_latents(latents, generator) if latents else None
         vocabulary, rig = choose_vocabulary(opened, attributes, image_set), Rig(opened, device, identity)

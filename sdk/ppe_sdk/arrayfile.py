@@ -13,7 +13,7 @@ from safetensors.numpy import save
 
 from ppe_sdk.errors import ModelError
 
-VERSIONS = {"atlas": 1, "direction": 1, "generator": 1, "mapper": 1, "probes": 1, "run": 1}
+VERSIONS = {"atlas": 1, "direction": 1, "encoder": 1, "face": 1, "generator": 1, "mapper": 1, "probes": 1, "run": 1}
 
 
 def encode(kind: str, arrays: Mapping[str, np.ndarray], details: Mapping[str, Any] | None = None) -> bytes:
@@ -36,6 +36,17 @@ def read(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         if header["checksum"] != _checksum(arrays, header["details"]):
             raise ValueError("its checksum differs")
         return arrays, header["details"]
+
+
+def in_eight_bits(name: str, array: np.ndarray, axes: tuple[int, ...]) -> dict[str, np.ndarray]:
+    """The array as whole numbers of a step that is shared along `axes`, for `widened` to undo."""
+    step = np.abs(array).max(axes, keepdims=True).clip(1e-20) / 127
+    return {name: (array / step).round().astype(np.int8), f"{name} step": step}
+
+
+def widened(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    named = {name: array for name, array in arrays.items() if not name.endswith(" step")}
+    return {name: array * arrays[f"{name} step"] if array.dtype == np.int8 else array for name, array in named.items()}
 
 
 def kind_of(path: Path) -> str:

@@ -57,16 +57,14 @@ class Atlas:
         arrays["images centre"] = self.images.mean(0)
         arrays["images"] -= arrays["images centre"]
         for name in IN_EIGHT_BITS:
-            arrays[f"{name} step"] = np.abs(arrays[name]).max(0).clip(1e-20) / 127
-            arrays[name] = (arrays[name] / arrays[f"{name} step"]).round().astype(np.int8)
+            arrays |= arrayfile.in_eight_bits(name, arrays[name], (0,))
         return arrayfile.encode("atlas", arrays, details)
 
     @classmethod
     def read(cls, path: Path) -> "Atlas":
         arrays, details = arrayfile.read(path, "atlas")
         with arrayfile.unpacking(path):
-            for name in IN_EIGHT_BITS:
-                arrays[name] = arrays[name] * arrays.pop(f"{name} step")
+            arrays = arrayfile.widened(arrays)
             arrays["images"] = unit_rows(arrays["images"] + arrays.pop("images centre"))
             if len(arrays["phrases"]) != len(phrases_of(details["hierarchy"])):
                 raise ValueError("its phrases do not fit its hierarchy")

@@ -18,7 +18,7 @@ CHANNELS = 450
 EFFECT, SIZE = 0.22, 11.0
 # A look with no category, such as "tired", is made of several small changes, and needs more before it shows.
 BOLDER = 1.4
-
+BROAD_CHANNELS = 1200
 
 # The telltale part: this many channels, the strongest of them moved by this many spreads.
 TELLTALES, TELLTALE_SPREADS = 80, 3.5
@@ -65,17 +65,31 @@ class InstantEdits:
         effect = slope @ amounts / (EFFECT if aim.prediction.categories else EFFECT * BOLDER)
         return amounts / max(effect, np.sqrt(self._sizes @ amounts**2) / SIZE, 1e-20)
 
-    def _telltales(self, aim: Aim) -> tuple[np.ndarray, float]:
-        """The channels in which the generator's own faces with this look differ from those without, and how clearly.
-
-        Glasses or a beard appear only past a threshold, so the gradient on a face without them points elsewhere.
-        """
+    def correlations(self, aim: Aim) -> np.ndarray:
+        """Of each channel with the look, over the generator's own faces, less what the other attributes explain."""
         atlas = self._atlas
         look, held = atlas.basis @ aim.vector, self._attributes[aim.prediction.protected + aim.prediction.others]
         moments = held @ atlas.scatter @ held.T
         ridge = TELLTALE_RIDGE * moments.trace() * np.eye(len(held), dtype=held.dtype)
         look = look - np.linalg.solve(moments + ridge, held @ atlas.scatter @ look) @ held
-        correlations = look @ atlas.association / max(np.sqrt(look @ atlas.scatter @ look), 1e-20)
+        return look @ atlas.association / max(np.sqrt(look @ atlas.scatter @ look), 1e-20)
+
+    def broad(self, aim: Aim) -> np.ndarray:
+        """Offsets [C]: a unit step along how faces with the look differ, without what mostly moves the backdrop."""
+        atlas, correlations = self._atlas, self.correlations(aim)
+        unit = (1 + atlas.backdrop) ** -0.25
+        amounts = correlations * unit
+        channels = np.argsort(-np.abs(amounts))[:BROAD_CHANNELS]
+        offsets = np.zeros_like(amounts)
+        offsets[channels] = _unexplained(correlations[channels], (atlas.backdrop_modes * unit)[:, channels])
+        return offsets * unit * atlas.spread
+
+    def _telltales(self, aim: Aim) -> tuple[np.ndarray, float]:
+        """The channels in which the generator's own faces with this look differ from those without, and how clearly.
+
+        Glasses or a beard appear only past a threshold, so the gradient on a face without them points elsewhere.
+        """
+        atlas, correlations = self._atlas, self.correlations(aim)
         strongest = np.sort(np.abs(correlations))[-TELLTALES:]
         evidence = strongest[-3:].mean() - strongest[0] - 1 / atlas.crowd**0.5
         merits = np.abs(correlations) * (1 + atlas.backdrop) ** -0.1

@@ -13,6 +13,7 @@ from ppe_training.atlas import fit
 from ppe_training.checkpoints.mappers import read_mapper
 from ppe_training.edits import trainer as training
 from ppe_training.edits.loss import Coefficients, Loss, View
+from ppe_training.edits.recipe import MAPPER
 from ppe_training.rig import Rig
 from ppe_training.vocabulary import Vocabulary, choose_vocabulary, default_hierarchy
 from support.bundles import linked_copy
@@ -94,12 +95,12 @@ def test_a_killed_fit_goes_on_to_the_same_atlas(rig, tmp_path, monkeypatch):
 
 def test_killed_training_goes_on_to_the_same_mapper(rig, vocabulary, tiny_bundle, tmp_path, monkeypatch):
     def train(name, **changes):
-        trainer.train("red", training.MAPPER.changed(steps=4, batch=1, **changes), tmp_path / name)
+        trainer.train("red", MAPPER.changed(steps=4, batch=1, **changes), tmp_path / name)
         return np.concatenate([array.ravel() for array in arrayfile.read(tmp_path / name, "mapper")[0].values()])
 
     trainer = training.Trainer(Bundle(tiny_bundle), rig, vocabulary)
     whole = train("whole")
-    monkeypatch.setattr(training, "SAVE_SECONDS", 0)
+    monkeypatch.setattr("ppe_training.descent.SAVE_SECONDS", 0)
     calls = interrupt(monkeypatch, training, "view", at=3)
     with pytest.raises(KeyboardInterrupt):
         train("resumed")

@@ -1,7 +1,7 @@
 """The saved state from which a killed run goes on."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -30,6 +30,13 @@ class SavedRun:
     def save(self, steps: int, state: Mapping[str, Tensor]) -> None:
         arrays = {name: values.detach().cpu().numpy() for name, values in state.items()}
         write_bytes(self.path, arrayfile.encode("run", arrays, {"steps": steps}))
+
+    def remembered(self, make: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        """For a stage that is done in one go: what it made before, if it got that far."""
+        with suppress(ModelError):
+            return arrayfile.read(self.path, "run")[0]
+        write_bytes(self.path, arrayfile.encode("run", arrays := make()))
+        return arrays
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)

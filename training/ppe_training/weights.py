@@ -87,6 +87,13 @@ DINOV2 = Weights(
     repo="timm/vit_small_patch14_dinov2.lvd142m",
     hub_filename="model.safetensors",
 )
+RESNET18 = Weights(
+    "ResNet-18",
+    "resnet18.a1_in1k.safetensors",
+    "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+    repo="timm/resnet18.a1_in1k",
+    hub_filename="model.safetensors",
+)
 BERT = Weights(
     "BERT-base",
     "bert-base-uncased.safetensors",

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ppe_sdk.aims import Aim
 from ppe_sdk.predict import Predictor
+from ppe_training.edits.regions import Tint, outside
 from ppe_training.rig import Rig
 
 # How much of the running mean of each attribute's change is kept from step to step.
@@ -31,9 +32,12 @@ class Coefficients:
     pooled: float = 0.0
     pixels: float = 0.0
     backdrop: float = 0.0
+    # On the pixels outside the edit's region.
+    outside: float = 0.0
+    tint: float = 0.0
     # Whether a change in cosine counts in units of its range over the image set, as in equation 12.
     relative: bool = False
-    # A face whose effect has reached this pulls no further.
+    # A face pulls less as its effect nears this, so that those which lag behind count most.
     goal: float = math.inf
 
 
@@ -49,7 +53,17 @@ def view(rig: Rig, styles: Tensor) -> View:
 
 
 class Loss:
-    def __init__(self, rig: Rig, predictor: Predictor, aim: Aim, coefficients: Coefficients) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        predictor: Predictor,
+        aim: Aim,
+        coefficients: Coefficients,
+        region: str = "whole",
+        tint: Tint | None = None,
+    ) -> None:
+        self._tint, kept = tint, outside(region, rig.preview.size).to(rig.device, torch.float32)
+        self._outside = kept / kept.mean().clamp_min(1e-6)
         self._coefficients, self._backdrop = coefficients, rig.backdrop / rig.backdrop.mean()
         protected, others = aim.prediction.protected, aim.prediction.others
         texts = np.vstack([aim.vector, predictor.vectors[protected + others]])
@@ -71,11 +85,15 @@ class Loss:
         repainted = (after.pictures - before.pictures).abs().mean(1)
         # Past a plain change, more costs little: a strong change in one place is wanted, a faint one everywhere is not.
         stray = PLAIN_CHANGE * torch.log1p(repainted / PLAIN_CHANGE)
+        goal = coefficients.goal
+        shortfall = -effect if math.isinf(goal) else (goal - effect).relu().square() / goal
         return (
-            -effect.clamp(max=coefficients.goal).mean()
+            shortfall.mean()
             + coefficients.l2 * size
             + coefficients.identity * (1 - (after.identities * before.identities).sum(1)).mean()
             + (squares @ self._weights).mean()
             + coefficients.pixels * stray.mean()
             + coefficients.backdrop * (repainted * self._backdrop).mean()
+            + coefficients.outside * (repainted * self._outside).mean()
+            + (coefficients.tint * self._tint(after.pictures) if self._tint else 0)
         )

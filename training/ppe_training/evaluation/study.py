@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from ppe_training.edits.trainer import Recipe, Trainer
+from ppe_training.edits.recipe import Recipe
+from ppe_training.edits.trainer import Trainer
 from ppe_training.evaluation.edits import Measures
 
 WEIGHTS = (0, 10, 100, 1000)

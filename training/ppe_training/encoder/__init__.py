@@ -1,0 +1,1 @@
+"""Training the small encoder that turns photos into a generator's latents."""
