@@ -100,7 +100,7 @@ def stylegan2(folder: Path) -> Iterator[str]:
 def clip(bundle: Path, photos: Path | None) -> Iterator[str]:
     model, tokenize = load_clip(), open_clip.get_tokenizer(ARCHITECTURE)
     preprocess = open_clip.transform.image_transform_v2(open_clip.transform.PreprocessCfg(), is_train=False)
-    files = [path.read_bytes() for path in pictures_in(photos)[:BATCH]] if photos else draw_photos(bundle)
+    files = [path.read_bytes() for path in list(pictures_in(photos))[:BATCH]] if photos else draw_photos(bundle)
     attributes = itertools.chain(*default_hierarchy().values())
     texts = [f"a photo of {attribute}" for attribute in itertools.islice(attributes, BATCH)]
 

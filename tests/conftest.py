@@ -13,7 +13,7 @@ from ppe_cli.main import main
 from ppe_export.build import build_bundle
 from ppe_sdk import Editor, Embedder
 from ppe_training.checkpoints.seeded import seeded_stylegan2
-from ppe_training.networks.clip import load_clip
+from ppe_training.checkpoints.clip import load_clip
 from support.bundles import TINY, linked_copy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)

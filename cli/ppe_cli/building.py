@@ -26,8 +26,15 @@ def build(
     mapper: Annotated[
         list[str] | None, Option(metavar="[NAME=]FILE", help="A mapper to fuse: ours, StyleCLIP's or PPE's.")
     ] = None,
+    encoder: Annotated[
+        Path | None, Option(metavar="FILE", help="For photos: e4e, pSp or `ppe train encoder`'s. Default: its own.")
+    ] = None,
+    clip: Annotated[
+        str, Option(metavar="NAME", help="An open_clip ViT as ARCHITECTURE/TAG, or a folder in its layout.")
+    ] = "ViT-B-32/openai",
+    filter: Annotated[list[str] | None, Option(metavar="[NAME=]FILE", help="A gate or projection to add.")] = None,
     edit: Annotated[list[Path] | None, Option(metavar="FILE", help="A direction from `ppe train edit` to add.")] = None,
-    forget: Annotated[list[str] | None, Option(metavar="TEXT", help="A direction of your own to take out.")] = None,
+    forget: Annotated[list[str] | None, Option(metavar="TEXT", help="Your own direction or filter to take out.")] = None,
     out: Annotated[Path | None, Option("--out", "--bundle", metavar="DIR", help="Default: the default bundle.")] = None,
     backend: BackendOption = "auto",
     precision: PrecisionOption = "auto",
@@ -51,6 +58,9 @@ def build(
         bundle_folder(out),
         generator,
         mappers=[read_named_mapper(source) for source in mapper or []],
+        clip=clip,
+        encoder=encoder,
+        filter_files=filter or [],
         directions=edit or [],
         forget=forget or [],
         atlas=atlas,
@@ -79,7 +89,7 @@ def compile(
     for name in opened.manifest.graphs:
         graph = opened.graph(name)
         with closing(open_engine(graph, backend, precision)) as engine:
-            row = {key: values[:1] for key, values in graph.probes().items() if key in graph.info.inputs}
+            row = graph.inputs_of(graph.probes(), slice(1))
             seconds = statistics.median(timeit.repeat(partial(engine.run, **row), number=1, repeat=TIMED_RUNS))
         report = engine.report
         print(f"{report}; ready in {report.seconds_to_load:.1f} s, {1000 * seconds:.1f} ms for one row", flush=True)
@@ -92,8 +102,9 @@ def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision
     """
     from importlib.metadata import version
 
-    from ppe_sdk.bundle import ATLAS, Bundle
+    from ppe_sdk.bundle import ATLAS, DETECTOR, Bundle
     from ppe_sdk.engine import open_engine
+    from ppe_sdk.filters import filter_names
     from ppe_sdk.planner import Planner
 
     opened = Bundle(bundle)
@@ -101,13 +112,14 @@ def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision
     for name in manifest.files:
         opened.file(name)
     print(f"ppe-sdk {version('ppe-sdk')}\nbundle: {opened.folder} (every file's SHA-256 holds)")
-    print(f"CLIP: {manifest.clip.name}")
+    print(f"CLIP: {manifest.clip.name}\nfilters: {', '.join(filter_names(opened))}")
     if generator := manifest.generator:
         latents = f"latents [{generator.latent_rows}, {generator.latent_width}]"
         print(f"generator: {generator.name}, {generator.resolution} px, {latents}, id {generator.id[:16]}")
         print(
             f"atlas: {manifest.files[ATLAS].recipe if ATLAS in manifest.files else 'none; `ppe train atlas` fits one'}"
         )
+        print(f"encoder: {manifest.encoder or 'none'}; detector: {'YuNet' if DETECTOR in manifest.files else 'yuface'}")
         trained = Planner(opened, None).named
         for kind, title in (("trained", "trained directions"), ("mapper", "mappers")):
             print(f"{title}: {', '.join(sorted(text for text in trained if trained[text] == kind)) or 'none'}")

@@ -40,7 +40,7 @@ def edit(
     """
     from ppe_sdk import Editor
     from ppe_sdk.bundle import Bundle
-    from ppe_sdk.pictures import check_picture_path
+    from ppe_sdk.saving import check_picture_path
     from ppe_training.latent_files import read_latents
 
     check_picture_path(out)
@@ -79,7 +79,7 @@ def demo(
     """
     from ppe_sdk import Editor
     from ppe_sdk.contact_sheet import contact_sheet, thumbnail
-    from ppe_sdk.pictures import check_picture_path, save_picture
+    from ppe_sdk.saving import check_picture_path, save_picture
 
     check_picture_path(out)
     texts = texts or DEMO_TEXTS

@@ -1,7 +1,8 @@
 """`ppe evaluate`."""
 
+from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -28,6 +29,9 @@ def evaluate_edits(
     faces: Annotated[int, Option(min=1, max=10_000)] = 64,
     seed: int = 0,
     latents: LatentsOption = None,
+    photos: Annotated[
+        str | None, Option(metavar="FOLDER|PATTERN", help="Measure on these portraits, and by skin tone too.")
+    ] = None,
     sheet: Annotated[Path, Option("--sheet", "-o", metavar="FILE", help="The contact sheet.")] = Path("edits.jpg"),
     sweep: Annotated[Path | None, Option(metavar="FILE", help="Also draw each edit at strengths -1 to 2.")] = None,
     study: Annotated[
@@ -47,9 +51,10 @@ def evaluate_edits(
 
     Example: ppe evaluate edits "grey hair" "smiling" --faces 16 --sweep sweep.jpg
     """
+    from ppe_cli.jobs.listing import list_pictures
     from ppe_sdk import Editor
     from ppe_sdk.bundle import Bundle
-    from ppe_sdk.pictures import check_picture_path, save_picture
+    from ppe_sdk.saving import check_picture_path, save_picture
     from ppe_training.edits.recipe import MAPPER
     from ppe_training.edits.trainer import Trainer
     from ppe_training.evaluation import study as studies
@@ -70,11 +75,15 @@ def evaluate_edits(
     with Editor(bundle, backend, precision) as editor:
         subjects = [text_subject(editor, text, instant) for text in commands]
         subjects += [file_subject(editor, opened.generator, path) for path in files or []]
-        shown = read_latents(latents, opened.generator)[:faces] if latents else editor.sample(faces, seed)
+        shown: Any = read_latents(latents, opened.generator)[:faces] if latents else editor.sample(faces, seed)
+        if photos:
+            shown = [editor.invert(found.path) for found in islice(list_pictures([photos]), faces)]
         vocabulary = choose_vocabulary(opened, attributes, image_set)
-        evaluator = Evaluator(editor, shown, vocabulary, recogniser)
+        evaluator = Evaluator(editor, opened.manifest.clip, shown, vocabulary, recogniser)
         results = [evaluator.measure(subject) for subject in subjects]
         print(f"{tables.entanglements(results)}\n\n{tables.summary(results)}")
+        if photos:
+            print(f"\n{tables.by_tone(results)}")
         save_picture(evaluator.sheet(results), sheet)
         print(f"contact sheet: {sheet}", flush=True)
         if sweep:

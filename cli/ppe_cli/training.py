@@ -85,6 +85,7 @@ def edit_trainer(kind: str) -> Callable[..., None]:
         colour: Annotated[
             str | None, Option(help="What the hair, eyes or face should become: purple, #a0a0a4.", hidden=hidden)
         ] = None,
+        toward: Annotated[str | None, Option(metavar="TEXT", help="A fuller description to train towards.")] = None,
         avoid: Annotated[str | None, Option(metavar="TEXT", help="A look to steer clear of.", hidden=hidden)] = None,
         settings: Annotated[
             list[str] | None, Option("--set", metavar="NAME=NUMBER", help="A setting from docs/training.md.")
@@ -104,7 +105,7 @@ def edit_trainer(kind: str) -> Callable[..., None]:
         from ppe_sdk.atlas import Atlas
         from ppe_sdk.bundle import ATLAS, Bundle
         from ppe_sdk.files import check_writable
-        from ppe_sdk.pictures import save_picture
+        from ppe_sdk.saving import save_picture
         from ppe_sdk.tokenizer import Tokenizer
         from ppe_training.edits.recipe import DIRECTION, MAPPER
         from ppe_training.edits.store import install_direction
@@ -127,6 +128,7 @@ def edit_trainer(kind: str) -> Callable[..., None]:
             raise Atlas.missing(opened)
         recipe = (DIRECTION if kind == "edit" else MAPPER).with_settings(settings or [])
         recipe = recipe.changed(entanglement=entanglement, steps=steps, batch=batch, seed=seed, protected=protected)
+        recipe = recipe.changed(toward=toward)
         if kind == "edit":
             recipe = recipe.changed(region=region, colour=colour, avoid=avoid)
         elif region or colour or avoid:
@@ -146,7 +148,7 @@ def edit_trainer(kind: str) -> Callable[..., None]:
             return
 
         with Editor(bundle) as editor:
-            evaluator = Evaluator(editor, editor.sample(faces), vocabulary, recogniser or rig.recognise)
+            evaluator = Evaluator(editor, rig.clip, editor.sample(faces), vocabulary, recogniser or rig.recognise)
             results = {path: evaluator.measure(file_subject(editor, generator, path)) for path in paths.values()}
         print(tables.summary(list(results.values())))
         if recogniser is None:

@@ -1,7 +1,7 @@
 """Writing a bundle, and making only what it does not hold already."""
 
-import hashlib
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from functools import cache, partial
 from pathlib import Path
 
@@ -9,21 +9,26 @@ import numpy as np
 import torch
 
 import ppe_training.networks
-from ppe_export.graphs import GRAPHS, GraphSpec, Networks
+from ppe_export.graphs import GRAPHS
+from ppe_export.graphs.spec import GraphSpec, Networks
 from ppe_export.onnx_file import write_onnx
 from ppe_export.tokenizer_file import tokenizer_json
-from ppe_sdk import arrayfile
-from ppe_sdk.bundle import ATLAS, GENERATOR, TOKENIZER, Bundle, graph_file, probes_file
+from ppe_sdk import arrayfile, direction, filters
+from ppe_sdk.bundle import ATLAS, DETECTOR, GENERATOR, SPACE, TOKENIZER, Bundle, graph_file, probes_file
 from ppe_sdk.bundle_writer import BundleWriter, writing_bundle
 from ppe_sdk.errors import InputError, ModelError
 from ppe_sdk.files import key_of, sha256
-from ppe_sdk.manifest import GeneratorInfo, Manifest, MapperInfo
+from ppe_sdk.manifest import DEFAULT_CLIP, GeneratorInfo, Manifest, MapperInfo
 from ppe_sdk.wording import name_of
+from ppe_training import weights
 from ppe_training.atlas.store import place_atlas
-from ppe_training.checkpoints.load import load_generator
+from ppe_training.checkpoints.clip import find_clip
+from ppe_training.checkpoints.load import generator_path, load_generator
 from ppe_training.checkpoints.mappers import MapperCheckpoint
+from ppe_training.device import keep_freed_memory
 from ppe_training.edits.store import place_directions
-from ppe_training.networks.clip import clip_info
+from ppe_training.encoder.store import choose_encoder
+from ppe_training.spelling.store import place_filters
 
 Progress = Callable[[str], None]
 
@@ -32,8 +37,11 @@ def build_bundle(
     folder: Path,
     generator: str | Path | None = None,
     *,
+    clip: str = DEFAULT_CLIP,
     mappers: Sequence[MapperCheckpoint] = (),
+    encoder: Path | None = None,
     directions: Sequence[Path] = (),
+    filter_files: Sequence[str] = (),
     forget: Sequence[str] = (),
     atlas: Path | None = None,
     max_batch: int | None = None,
@@ -43,46 +51,64 @@ def build_bundle(
 
     `generator` is mobile, ffhq, none or a file; by default the one inside a mapper's checkpoint, or else mobile.
     """
-    networks, info = _load_networks(generator, mappers)
-    manifest = Manifest(clip_info(), info, mappers=[MapperInfo(mapper.text, mapper.protected) for mapper in mappers])
+    keep_freed_memory()
+    networks, info = _load_networks(clip, generator, mappers, encoder)
+    fused = [MapperInfo(mapper.text, mapper.protected) for mapper in mappers]
+    inverter = networks.encoder.name if networks.encoder else None
+    manifest = Manifest(networks.clip_checkpoint.info, info, mappers=fused, encoder=inverter)
     with writing_bundle(folder, lambda previous: manifest) as writer:
+        for name in forget:
+            if not {direction.listed_name(name), filters.listed_name(name)}.intersection(writer.users_own("")):
+                raise InputError(f"the bundle holds no direction or filter of your own for {name!r}")
         place_atlas(writer, atlas)
         if lost := place_directions(writer, directions, forget):
             progress(f"leaving out {lost} of your own directions, which do not fit this generator")
+        if lost := place_filters(writer, filter_files, forget):
+            progress(f"leaving out {lost} of your own filters, which do not fit this CLIP")
         for mapper in writer.previous.mappers if writer.previous else []:
             if mapper not in manifest.mappers:
                 progress(f"leaving out the mapper for {mapper.text!r}, since no --mapper names it")
-        if networks.checkpoint is not None:
-            content = networks.checkpoint.encode()
-            recipe = hashlib.sha256(content).hexdigest()
-            if not writer.keep(GENERATOR, recipe):
-                writer.add(GENERATOR, recipe, content)
-        clip_recipe = key_of(manifest.clip.id, _code_version())
-        if not writer.keep(TOKENIZER, clip_recipe):
-            writer.add(TOKENIZER, clip_recipe, tokenizer_json())
+        _add_files(writer, networks, progress)
         for name, spec in GRAPHS.items():
-            if not spec.needs_generator:
-                _add_graph(writer, name, spec, networks, clip_recipe, max_batch, progress)
-            elif networks.checkpoint is not None:
-                fused = [hashlib.sha256(mapper.encode()).hexdigest() for mapper in mappers if spec.holds_mappers]
-                recipe = key_of(manifest.files[GENERATOR].sha256, fused, _code_version())
+            if all(part in networks.digests for part in spec.parts):
+                recipe = key_of([networks.digests[part] for part in spec.parts], _code_version())
                 _add_graph(writer, name, spec, networks, recipe, max_batch, progress)
-    if manifest.generator is not None and ATLAS not in manifest.files:
-        progress("no atlas is known for this generator: `ppe train atlas` fits one, for edits by any text")
+    if info is not None and networks.encoder is None:
+        progress("no encoder is known for this generator: photos need --encoder, or `ppe train encoder`")
+    if info is not None and ATLAS not in manifest.files:
+        progress("no atlas is known for this generator and CLIP: `ppe train atlas` fits one, for edits by any text")
     return Bundle(folder)
 
 
+def _add_files(writer: BundleWriter, networks: Networks, progress: Progress) -> None:
+    def add(name: str, recipe: object, content: Callable[[], bytes]) -> None:
+        if not writer.keep(name, str(recipe)):
+            writer.add(name, str(recipe), content())
+
+    add(TOKENIZER, _code_version(), tokenizer_json)
+    if networks.checkpoint is not None:
+        add(GENERATOR, networks.digests["generator"], networks.checkpoint.encode)
+    if (encoder := networks.encoder) is None:
+        return
+    if (space := encoder.space) is not None:
+        add(SPACE, encoder.id, lambda: arrayfile.encode("space", asdict(space)))
+    try:
+        add(DETECTOR, weights.YUNET.sha256, lambda: weights.YUNET.find().read_bytes())
+    except ModelError as error:
+        progress(f"faces will be found by yuface, where that is installed, because {error}")
+
+
 def _load_networks(
-    generator: str | Path | None, mappers: Sequence[MapperCheckpoint]
+    clip: str, generator: str | Path | None, mappers: Sequence[MapperCheckpoint], encoder: Path | None
 ) -> tuple[Networks, GeneratorInfo | None]:
     if generator == "none":
-        if mappers:
-            raise ModelError(f"{mappers[0].path} needs a generator, and this bundle has none")
-        return Networks(None), None
+        if mappers or encoder:
+            raise ModelError(f"{encoder or mappers[0].path} needs a generator, and this bundle has none")
+        return Networks(find_clip(clip)), None
     holder = next((mapper for mapper in mappers if mapper.generator and generator is None), None)
     source = holder.path if holder else generator or "mobile"
     checkpoint = (holder and holder.generator) or load_generator(source)
-    networks = Networks(checkpoint, mappers)
+    networks = Networks(find_clip(clip), checkpoint, mappers)
     network = networks.generator
     sizes = (network.resolution, network.mapping.noise_width, *network.latent_shape, network.style_width)
     info = GeneratorInfo(Path(source).name, checkpoint.id, checkpoint.architecture, *sizes)
@@ -94,6 +120,7 @@ def _load_networks(
                 f"{first.path} and {mapper.path} are both mappers for {mapper.text!r}: "
                 "give one another name, with --mapper NAME=FILE"
             )
+    networks.encoder = choose_encoder(info, generator_path(source), encoder)
     return networks, info
 
 
@@ -101,7 +128,7 @@ def _load_networks(
 def _code_version() -> str:
     """Graphs are made again when the code that defines them changes."""
     folders = [Path(__file__).parent, Path(ppe_training.networks.__file__).parent]
-    return key_of(*(sha256(path) for folder in folders for path in sorted(folder.glob("*.py"))))
+    return key_of(*(sha256(path) for folder in folders for path in sorted(folder.rglob("*.py"))))
 
 
 def _add_graph(
@@ -134,4 +161,4 @@ def _run_probes(name: str, spec: GraphSpec, networks: Networks) -> dict[str, np.
     outputs = dict(zip(spec.outputs, results if isinstance(results, tuple) else [results], strict=True))
     if not all(values.isfinite().all() for values in (inputs | outputs).values()):
         raise ModelError(f"the {name} network gives values that are not finite, even in fp32")
-    return {key: values.numpy() for key, values in (inputs | outputs).items()}
+    return {key: values.detach().numpy() for key, values in (inputs | outputs).items()}

@@ -10,6 +10,7 @@ import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
+from ppe_export.gradients import without_autograd
 from ppe_sdk.manifest import GraphInfo
 
 # The newest that TensorRT, ONNX Runtime and OpenVINO all read, with attention still made of plain operators.
@@ -19,8 +20,10 @@ OPSET = 20
 def write_onnx(module: nn.Module, example: Mapping[str, Tensor], info: GraphInfo, path: Path) -> None:
     dynamic = tuple(
         {0: "batch"} | {axis + 1: "length" for axis in range(len(least)) if least[axis] != most[axis]}
-        for least, _, most in (info.inputs[name] for name in example)
-    )
+        for least, _, most in (info.inputs[name] for name in example if name not in info.shared)
+    ) + (None,) * len(info.shared)
+    if getattr(module, "has_gradient", False):
+        module = without_autograd(module, list(example.values()))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(

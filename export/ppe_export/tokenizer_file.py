@@ -1,16 +1,15 @@
 """open_clip's vocabulary as a `tokenizers` file."""
 
-import open_clip
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers
 
-from ppe_training.networks.clip import ARCHITECTURE
+from ppe_training.networks.clip import clip_tokenizer
 
 # CLIP splits off English contractions, runs of letters, single digits, and runs of anything else but space.
 WORDS = r"(?i)'(?:s|t|re|ve|m|ll|d)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 
 def tokenizer_json() -> bytes:
-    source = open_clip.get_tokenizer(ARCHITECTURE)
+    source = clip_tokenizer()
     tokenizer = Tokenizer(
         models.BPE(source.encoder, list(source.bpe_ranks), end_of_word_suffix="</w>", byte_level=True)
     )

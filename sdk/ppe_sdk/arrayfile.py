@@ -13,7 +13,7 @@ from safetensors.numpy import save
 
 from ppe_sdk.errors import ModelError
 
-VERSIONS = {"atlas": 1, "direction": 1, "encoder": 1, "face": 1, "generator": 1, "mapper": 1, "probes": 1, "run": 1}
+VERSIONS = {"atlas": 1, "direction": 1, "encoder": 1, "face": 1, "generator": 1, "mapper": 1, "probes": 1, "run": 1, "space": 1, "filter": 1}
 
 
 def encode(kind: str, arrays: Mapping[str, np.ndarray], details: Mapping[str, Any] | None = None) -> bytes:
@@ -52,6 +52,12 @@ def widened(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 def kind_of(path: Path) -> str:
     with unpacking(path), safe_open(path, "numpy") as stored:
         return _header(stored)["kind"]
+
+
+def details_of(path: Path) -> dict[str, Any]:
+    """Unchecked, and without reading the arrays."""
+    with unpacking(path), safe_open(path, "numpy") as stored:
+        return _header(stored)["details"]
 
 
 @contextmanager

@@ -13,6 +13,8 @@ from ppe_sdk.manifest import GeneratorInfo, GraphInfo, read_manifest
 MANIFEST = "manifest.json"
 FILES = "files"
 ATLAS = "atlas.safetensors"
+DETECTOR = "detector.onnx"
+SPACE = "space.safetensors"
 GENERATOR = "generator.safetensors"
 TOKENIZER = "tokenizer.json"
 
@@ -96,3 +98,6 @@ class Graph:
     def probes(self) -> dict[str, np.ndarray]:
         """Inputs, and the fp32 network's outputs for them, by name."""
         return arrayfile.read(self.bundle.file(probes_file(self.name)), "probes")[0]
+
+    def inputs_of(self, probes: dict[str, np.ndarray], rows: slice = slice(None)) -> dict[str, np.ndarray]:
+        return {name: probes[name][rows] for name in self.info.inputs} | {name: probes[name] for name in self.info.shared}

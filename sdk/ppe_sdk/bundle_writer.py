@@ -35,6 +35,11 @@ class BundleWriter:
         self.manifest.files[name] = info
         return True
 
+    def users_own(self, prefix: str) -> list[str]:
+        """The previous bundle's files of this kind that the user added."""
+        files = self.previous.files if self.previous else {}
+        return [name for name, file in files.items() if name.startswith(prefix) and file.recipe == USERS_OWN]
+
     def add(self, name: str, recipe: str, content: bytes | Callable[[Path], object]) -> None:
         """`content` is the file's bytes, or a function that writes them to a path."""
         staged = self.folder / FILES / f"{'0' * 16}-{name}"

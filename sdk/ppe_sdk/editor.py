@@ -1,51 +1,28 @@
 """Editing faces by text."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from numbers import Real
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ppe_sdk.aims import Aimer
+from ppe_sdk.asking import Edits, Source, is_picture, rows_of, weighted
 from ppe_sdk.atlas import Atlas
+from ppe_sdk.batching import blaming
 from ppe_sdk.bundle import ATLAS, Bundle
+from ppe_sdk.edit import Edit
 from ppe_sdk.engine_owner import EngineOwner
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike
 from ppe_sdk.hierarchy import Hierarchy, read_hierarchy
 from ppe_sdk.instant import InstantEdits
 from ppe_sdk.latents import as_latents, draw_noise
-from ppe_sdk.pictures import save_picture
-from ppe_sdk.planner import Plan, Planner, Step
+from ppe_sdk.photos.editing import PhotoEditor
+from ppe_sdk.photos.face import Face
+from ppe_sdk.photos.finding import Choice
+from ppe_sdk.pictures import Photo, Picture
+from ppe_sdk.planner import Plan, Planner
 from ppe_sdk.text_encoder import TextEncoder
-
-# One text or trained direction's file, or several with a strength for each.
-Edits = str | Path | Mapping[str, float] | Mapping[Path, float] | Mapping[str | Path, float]
-
-MAX_STRENGTH = 10.0
-MAX_STACKED = 32
-
-
-@dataclass(frozen=True, eq=False)
-class Edit:
-    image: np.ndarray = field(repr=False)
-    """uint8 RGB [H,W,3]."""
-    protected: tuple[str, ...]
-    """The attributes that were held still: ten for one text, their union for several."""
-    steps: tuple[Step, ...]
-    """How the request was read: each change, its kind and its strength."""
-
-    @property
-    def kind(self) -> str:
-        """What made it: "mapper", "trained" or "instant", or "mixed" where the steps differ."""
-        kinds = {step.kind for step in self.steps}
-        return kinds.pop() if len(kinds) == 1 else "mixed"
-
-    def save(self, path: PathLike) -> None:
-        """Write the picture whole or not at all, in the format that the name's ending gives."""
-        save_picture(self.image, path)
 
 
 class Editor(EngineOwner):
@@ -65,6 +42,7 @@ class Editor(EngineOwner):
         hierarchy = None if attributes is None else read_hierarchy(attributes)
         atlas = Atlas.of(opened) if ATLAS in opened.manifest.files or hierarchy else None
         super().__init__(opened, ["sample", "edit", "text"] if atlas else ["sample", "edit"], backend, precision)
+        self._photos = PhotoEditor(opened, self._engine, lambda latent: self.render(latent[None])[0])
         if atlas is None:
             self._planner = Planner(opened, None)
         else:
@@ -89,40 +67,87 @@ class Editor(EngineOwner):
         latents = as_latents(latents, self._latent_shape, batch=True)
         return self._run(latents, [Plan((), ())] * len(latents))
 
-    def edit(self, source: np.ndarray, edits: Edits, strength: float = 1.0, *, instant: bool = False) -> Edit:
-        """Edit one latent [rows, width].
+    def invert(self, picture: Picture, *, face: Choice = None, aligned: bool = False, landmarks: Any = None) -> Face:
+        """Find a photo's face and its latent, once. Later edits of the result are quick.
 
-        `strength` scales all the edits, and a negative one reverses them. `instant` passes over trained edits.
+        The largest face is taken, unless `face` is a number (from 0, left to right) or "all". An `aligned` FFHQ crop
+        needs no detector, nor do your own 5, 68 or 98 `landmarks`, as (x, y) pixels of the upright photo.
         """
-        latents = as_latents(source, self._latent_shape, batch=False)
-        return self.edit_batch(latents, [edits], [strength], instant=instant)[0]
+        return self._photos.invert(picture, face, aligned, landmarks)
+
+    def edit(
+        self,
+        source: Source,
+        edits: Edits,
+        strength: float = 1.0,
+        *,
+        instant: bool = False,
+        face: Choice = None,
+        aligned: bool = False,
+        landmarks: Any = None,
+        plain: bool = False,
+    ) -> Edit:
+        """Edit a picture, an inverted face, or a latent [rows, width].
+
+        `strength` scales all the edits, and a negative one reverses them. `instant` passes over trained edits. `plain`
+        gives the generator's own picture of a photo's edited face, not the photo. The rest are as in `invert`.
+        """
+        plan = self._plan(edits, strength, instant)
+        subject = self._subject(source, face, aligned, landmarks, plain)
+        return self._edit([subject], [plan])[0]
 
     def edit_batch(
         self,
-        latents: np.ndarray,
+        sources: np.ndarray | Sequence[Source],
         edits: Edits | Sequence[Edits],
         strength: float | Sequence[float] = 1.0,
         *,
         instant: bool = False,
+        face: Choice = None,
+        aligned: bool = False,
+        plain: bool = False,
     ) -> list[Edit]:
-        """Edit latents [N, rows, width]. `edits` and `strength` are each one for all rows, or a list of one a row."""
-        latents = as_latents(latents, self._latent_shape, batch=True)
-        pairs = zip(_per_row(edits, len(latents), "edits"), _per_row(strength, len(latents), "strengths"), strict=True)
+        """Edit latents [N, rows, width], or a list of sources. `edits` and `strength` are one for all, or one each."""
+        rows, plans, subjects = rows_of(sources, edits, strength), [], []
         # Every row is worked out before any is rendered, so a bad one fails at once.
-        plans = [self._plan(row_edits, row_strength, instant) for row_edits, row_strength in pairs]
-        return [
-            Edit(image, plan.protected, tuple(step for step, _ in plan.steps))
-            for image, plan in zip(self._run(latents, plans), plans, strict=True)
-        ]
+        for number, (_, row_edits, row_strength) in enumerate(rows):
+            with blaming(number):
+                plans.append(self._plan(row_edits, row_strength, instant))
+        for number, (source, *_) in enumerate(rows):
+            with blaming(number):
+                subjects.append(self._subject(source, face, aligned, None, plain))
+        return self._edit(subjects, plans)
+
+    def warm_up(self) -> None:
+        """Open what photos need now, not at the first one."""
+        self._photos.warm_up()
+
+    def _subject(self, source: Source, face: Choice, aligned: bool, landmarks: Any, plain: bool) -> Face | np.ndarray:
+        if is_picture(source):
+            source = self.invert(source, face=face, aligned=aligned, landmarks=landmarks)  # type: ignore[arg-type]
+        elif face is not None or aligned or landmarks is not None:
+            raise InputError("face, aligned and landmarks are for pictures, not for latents or inverted faces")
+        if not isinstance(source, Face):
+            return as_latents(source, self._latent_shape, batch=False)
+        self._generator.check_owns("the face", source.generator)
+        as_latents(source.latents, self._latent_shape, batch=True)
+        if plain and len(source.latents) > 1:
+            raise InputError(f"the generator's own picture shows one face, and {len(source.latents)} were chosen")
+        return source.latents if plain else source
+
+    def _edit(self, subjects: Sequence[Face | np.ndarray], plans: Sequence[Plan]) -> list[Edit]:
+        groups = [subject.latents if isinstance(subject, Face) else subject for subject in subjects]
+        latents = np.concatenate([np.empty((0, *self._latent_shape), np.float32), *groups], dtype=np.float32)
+        images = iter(self._run(latents, [plan for plan, group in zip(plans, groups, strict=True) for _ in group]))
+        results = []
+        for subject, plan, group in zip(subjects, plans, groups, strict=True):
+            own = [next(images) for _ in group]
+            photo = self._photos.carry(subject, own) if isinstance(subject, Face) else Photo(own[0], generated=True)
+            results.append(Edit(photo, plan.protected, tuple(step for step, _ in plan.steps)))
+        return results
 
     def _plan(self, edits: Edits, strength: float, instant: bool) -> Plan:
-        pairs = list(edits.items()) if isinstance(edits, Mapping) else [(edits, 1.0)]
-        if not 0 < len(pairs) <= MAX_STACKED:
-            raise InputError(f"give 1 to {MAX_STACKED} texts for a face, not {len(pairs)}")
-        plans = [
-            self._planner.plan(edit, instant).scaled(_strength(_strength(strength) * _strength(amount)))
-            for edit, amount in pairs
-        ]
+        plans = [self._planner.plan(edit, instant).scaled(amount) for edit, amount in weighted(edits, strength)]
         protected = dict.fromkeys(name for plan in plans for name in plan.protected)
         return Plan(tuple(step for plan in plans for step in plan.steps), tuple(protected))
 
@@ -146,19 +171,3 @@ class Editor(EngineOwner):
                 else:
                     offsets[row, means.channels] += means.offsets_for(latents[row], strength)
         return {"offsets": offsets, "mappers": mappers} if self._mappers else {"offsets": offsets}
-
-
-def _per_row(value: Any, count: int, what: str) -> Sequence[Any]:
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    if isinstance(value, str | bytes) or not isinstance(value, Sequence):
-        return [value] * count
-    if len(value) != count:
-        raise InputError(f"there are {count} latents but {len(value)} {what}: give one for all, or one for each")
-    return value
-
-
-def _strength(value: Any) -> float:
-    if not isinstance(value, Real) or not -MAX_STRENGTH <= value <= MAX_STRENGTH:  # type: ignore[operator]
-        raise InputError(f"a strength must be a number from -{MAX_STRENGTH:g} to {MAX_STRENGTH:g}, not {value!r}")
-    return float(value)

@@ -1,61 +1,106 @@
-"""CLIP embeddings of pictures and texts."""
+"""CLIP embeddings of pictures and texts, through a filter."""
 
-import os
-from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from ppe_sdk.batching import batched
+from ppe_sdk.batching import batched, prepared
 from ppe_sdk.bundle import Bundle
+from ppe_sdk.classification import TEMPLATE, Classification, classified, prompts_for
 from ppe_sdk.engine_owner import EngineOwner
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike
-from ppe_sdk.pictures import Picture, centre_square, read_picture
+from ppe_sdk.filters import ROBUST, LoadedFilter, filter_names, load_filter
+from ppe_sdk.pictures import Picture, Pictures, centre_square, each_picture, read_picture
 from ppe_sdk.text_encoder import TextEncoder, unit_rows
+from ppe_sdk.writing import Writing, tiles_of
 
-FILTERS = ("none",)
-# Each holds one decoded picture, so this also bounds memory.
-MAX_DECODERS = 8
+FilterChoice = str | Path | None
+
+REMEMBERED_LABEL_SETS = 16
+# A large JPEG is decoded at no less than this many times CLIP's size, which leaves its embedding as it is.
+OVERSAMPLING = 3
 
 
 class Embedder(EngineOwner):
-    """Safe to call from several threads."""
+    """Safe to call from several threads. A call's own `filter` overrides this one.
+
+    A filter is a name (robust, none, forget-to-spell, learn-to-spell or one of your own), or a file as a `Path`.
+    """
 
     def __init__(
-        self, bundle: PathLike | None = None, filter: str = "none", backend: str = "auto", precision: str = "auto"
+        self,
+        bundle: PathLike | None = None,
+        filter: str | Path = ROBUST,
+        backend: str = "auto",
+        precision: str = "auto",
     ) -> None:
-        if filter not in FILTERS:
-            raise InputError(f"unknown filter {filter!r}: choose from {', '.join(FILTERS)}")
         opened = Bundle(bundle)
+        self._size = opened.manifest.clip.image_size
+        self._default, self._named = load_filter(opened, filter), lru_cache(None)(partial(load_filter, opened))
         super().__init__(opened, ["image", "text"], backend, precision)
-        self._clip = opened.manifest.clip
         self._texts = TextEncoder(opened, self._engines["text"])
+        self._labelled = lru_cache(REMEMBERED_LABEL_SETS)(self._texts.embed)
 
-    def embed_images(self, images: Picture | Iterable[Picture]) -> np.ndarray:
+    @property
+    def filters(self) -> list[str]:
+        return filter_names(self._bundle)
+
+    def embed_images(self, images: Pictures, *, filter: FilterChoice = None) -> np.ndarray:
         """Float32 unit rows [N,D]. A picture is a path, encoded bytes, a PIL image or a uint8 RGB array."""
-        one_array = isinstance(images, np.ndarray) and images.ndim in (2, 3)
-        if one_array or isinstance(images, str | bytes) or not isinstance(images, Iterable):
-            images = [images]  # type: ignore[list-item]
-        engine = self._engines["image"]
-        rows = [np.empty((0, self._clip.dimensions), np.float32)]
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_DECODERS)) as decoders:
-            # Pictures in memory are prepared as they come, since an iterator may reuse or close them afterwards.
-            jobs = (
-                self._prepare(image)
-                if isinstance(image, Image.Image | np.ndarray)
-                else decoders.submit(self._prepare, image)
-                for image in images
-            )
-            for batch in batched(jobs, engine.max_batch):
-                pixels = np.stack([job.result() if isinstance(job, Future) else job for job in batch])
-                rows.append(unit_rows(engine.run(pixels=pixels)["embeddings"]))
-        return np.concatenate(rows)
+        chosen = self._filter(filter)
+        return np.concatenate([np.empty((0, chosen.dimensions), np.float32), *self._embedded(images, chosen)])
 
-    def embed_texts(self, texts: str | Iterable[str]) -> np.ndarray:
+    def embed_texts(self, texts: str | Iterable[str], *, filter: FilterChoice = None) -> np.ndarray:
         """Float32 unit rows [N,D]. A text past 77 tokens is refused, not cut."""
-        return self._texts.embed([texts] if isinstance(texts, str) else texts)
+        return self._texts.embed([texts] if isinstance(texts, str) else texts, self._filter(filter))
 
-    def _prepare(self, image: Picture) -> np.ndarray:
-        return centre_square(read_picture(image), self._clip.image_size)
+    def classify(
+        self, images: Pictures, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
+    ) -> list[Classification]:
+        """The likeliest of the labels for each picture. Each label is put into the template's {}."""
+        chosen, prompts = self._filter(filter), prompts_for(labels, template)
+        try:
+            vectors = self._labelled(tuple(prompts.values()), chosen)
+        except InputError as error:
+            raise InputError(f"a label cannot be used: {error}") from error
+        names = tuple(prompts)
+        return [result for rows in self._embedded(images, chosen) for result in classified(rows, vectors, names)]
+
+    def find_writing(self, images: Pictures, *, filter: FilterChoice = None) -> list[Writing]:
+        """How much writing each whole picture holds, and where: by the filter if that is a gate, else by `robust`."""
+        chosen = self._filter(filter)
+        chosen = chosen if chosen.has_gate else self._named(ROBUST)
+        results = []
+        for batch in self._batches(images, self._tiles):
+            squares = np.concatenate([tiles.reshape(-1, *tiles.shape[2:]) for tiles in batch])
+            grids = iter(self._run(squares, chosen)["writing"])
+            results += [Writing(np.block([[next(grids) for _ in row] for row in tiles])) for tiles in batch]
+        return results
+
+    def prepare(self, image: Picture) -> np.ndarray:
+        """Decoded, scaled and cropped. The result can stand in for the picture in `embed_images` and `classify`."""
+        if isinstance(image, np.ndarray) and image.shape == (self._size, self._size, 3) and image.dtype == np.uint8:
+            return image.copy()
+        return centre_square(read_picture(image, OVERSAMPLING * self._size), self._size)
+
+    def _tiles(self, image: Picture) -> np.ndarray:
+        return tiles_of(read_picture(image, OVERSAMPLING * self._size), self._size)
+
+    def _filter(self, choice: FilterChoice) -> LoadedFilter:
+        if choice is None:
+            return self._default
+        return self._named(choice) if isinstance(choice, str) else load_filter(self._bundle, choice)
+
+    def _embedded(self, images: Pictures, chosen: LoadedFilter) -> Iterator[np.ndarray]:
+        for batch in self._batches(images, self.prepare):
+            yield unit_rows(self._run(np.stack(batch), chosen)["embeddings"][:, : chosen.dimensions])
+
+    def _batches(self, images: Pictures, prepare: Callable[[Picture], np.ndarray]) -> Iterator[list[np.ndarray]]:
+        size = self._engines["image"].max_batch
+        return batched(prepared(each_picture(images), prepare, size), size)
+
+    def _run(self, pixels: np.ndarray, chosen: LoadedFilter) -> dict[str, np.ndarray]:
+        return self._engines["image"].run(pixels=pixels, projection=chosen.projection, **chosen.gate)

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
@@ -36,8 +36,8 @@ class EngineReport:
 class Engine:
     """A checked runner that several threads may share."""
 
-    def __init__(self, runner: Runner, report: EngineReport) -> None:
-        self.report, self.max_batch = report, runner.max_batch
+    def __init__(self, runner: Runner, report: EngineReport, shared: Container[str]) -> None:
+        self.report, self.max_batch, self._shared = report, runner.max_batch, shared
         self._runner: Runner | None = runner
         self._lock = threading.Lock()
 
@@ -45,7 +45,7 @@ class Engine:
         with self._lock, _runtime_errors(self.report.backend):
             if self._runner is None:
                 raise BackendError(f"the {self.report.graph} engine has been closed")
-            return _run_in_pieces(self._runner, inputs)
+            return _run_in_pieces(self._runner, inputs, self._shared)
 
     def close(self) -> None:
         with self._lock:
@@ -77,7 +77,8 @@ def open_engine(graph: Graph, backend: str = "auto", precision: str = "auto") ->
                 reason,
             )
         seconds = time.perf_counter() - started
-        return Engine(runner, EngineReport(graph.name, name, option, runtime.device, parity, seconds, passed_over))
+        report = EngineReport(graph.name, name, option, runtime.device, parity, seconds, passed_over)
+        return Engine(runner, report, graph.info.shared)
     raise BackendError(f"cannot run the {graph.name} graph with {_listing(passed_over)}")
 
 
@@ -121,7 +122,7 @@ def _candidates(
 
 def _check(runner: Runner, graph: Graph) -> str:
     probes = graph.probes()
-    outputs = _run_in_pieces(runner, {name: probes[name] for name in graph.info.inputs})
+    outputs = _run_in_pieces(runner, graph.inputs_of(probes), graph.info.shared)
     figures = []
     for name, kind in graph.info.outputs.items():
         measure = MEASURES[kind]
@@ -132,12 +133,13 @@ def _check(runner: Runner, graph: Graph) -> str:
     return ", ".join(figures)
 
 
-def _run_in_pieces(runner: Runner, inputs: Mapping[str, np.ndarray]) -> Arrays:
-    count = len(next(iter(inputs.values())))
+def _run_in_pieces(runner: Runner, inputs: Mapping[str, np.ndarray], shared: Container[str]) -> Arrays:
+    count = next(len(values) for name, values in inputs.items() if name not in shared)
     outputs: Arrays = {}
     for start in range(0, count, runner.max_batch):
         rows = slice(start, start + runner.max_batch)
-        piece = runner.run({name: np.ascontiguousarray(values[rows]) for name, values in inputs.items()})
+        given = {name: values if name in shared else values[rows] for name, values in inputs.items()}
+        piece = runner.run({name: np.ascontiguousarray(values) for name, values in given.items()})
         if count <= runner.max_batch:
             return piece
         for name, values in piece.items():

@@ -8,6 +8,21 @@ class PPEError(Exception):
 class InputError(PPEError, ValueError):
     """A text, picture, latent or option that cannot be used."""
 
+    item: int | None = None
+    """In a call that takes a list, the place of the picture or text at fault."""
+
+
+class NoFaceError(InputError):
+    """A picture in which no face was found."""
+
+
+class FaceTooSmallError(InputError):
+    """A face with too few pixels to edit."""
+
+
+class FaceIndexError(InputError):
+    """A face number that the picture does not have."""
+
 
 class ModelError(PPEError):
     """A checkpoint or trained file that is missing, damaged, unsupported or made for another network."""

@@ -12,6 +12,7 @@ from ppe_sdk.errors import BundleError, ModelError
 
 FORMAT = "ppe-bundle"
 VERSION = 1
+DEFAULT_CLIP = "ViT-B-32/openai"
 STORED_NAME = re.compile(r"[0-9a-f]{16}-[\w.-]+")
 
 
@@ -40,7 +41,7 @@ class GeneratorInfo:
         """What a trained file records of the generator that it belongs to."""
         return {"name": self.name, "id": self.id}
 
-    def check_owns(self, path: Path, label: Mapping[str, str]) -> None:
+    def check_owns(self, path: Path | str, label: Mapping[str, str]) -> None:
         if label["id"] != self.id:
             raise ModelError(
                 f"{path} was made for another generator: {label['name']} (id {label['id'][:12]}), "
@@ -56,7 +57,7 @@ class MapperInfo:
 
 @dataclass(frozen=True)
 class GraphInfo:
-    """How a graph is run. Every input and output has the batch as its first axis."""
+    """How a graph is run. Every output, and every input but the shared ones, has the batch as its first axis."""
 
     # The least, usual and greatest shape of one row of each input.
     inputs: dict[str, list[list[int]]]
@@ -66,6 +67,8 @@ class GraphInfo:
     max_batch: int
     # More rows than this at once make a CPU no faster.
     cpu_batch: int
+    # The shapes of the inputs that all rows share.
+    shared: dict[str, list[int]]
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,7 @@ class Manifest:
     files: dict[str, FileInfo] = field(default_factory=dict)
     # In the order of the edit graph's `mappers` input.
     mappers: list[MapperInfo] = field(default_factory=list)
+    encoder: str | None = None
 
     def stored_name(self, name: str) -> str:
         """Files are named after their content, so a rebuild never touches one that the old manifest lists."""
@@ -122,6 +126,7 @@ def read_manifest(path: Path) -> Manifest:
             {name: GraphInfo(**graph) for name, graph in contents["graphs"].items()},
             {name: FileInfo(**file) for name, file in contents["files"].items()},
             [MapperInfo(**mapper) for mapper in contents["mappers"]],
+            contents["encoder"],
         )
         if not all(STORED_NAME.fullmatch(manifest.stored_name(name)) for name in manifest.files):
             raise ValueError("it lists a file outside the bundle")

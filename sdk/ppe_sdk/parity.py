@@ -24,6 +24,14 @@ def relative_error(found: np.ndarray, expected: np.ndarray) -> float:
     return float(np.abs(found - expected).max() / np.abs(expected).max())
 
 
+def rms_error(found: np.ndarray, expected: np.ndarray) -> float:
+    return float((np.linalg.norm(_rows(found - expected), axis=1) / np.linalg.norm(_rows(expected), axis=1)).max())
+
+
+def largest_error(found: np.ndarray, expected: np.ndarray) -> float:
+    return float(np.abs(found - expected).max())
+
+
 @dataclass(frozen=True)
 class Measure:
     compute: Callable[[np.ndarray, np.ndarray], float]
@@ -35,4 +43,8 @@ MEASURES = {
     "psnr": Measure(psnr, lambda value: value >= 42, "PSNR {:.1f} dB"),
     "cosine": Measure(cosine, lambda value: value >= 0.999, "cosine {:.5f}"),
     "error": Measure(relative_error, lambda value: value <= 1e-3, "relative error {:.0e}"),
+    "rms": Measure(rms_error, lambda value: value <= 0.05, "RMS error {:.1%}"),
+    # It only steers a search, and rounding flips the sign of activations near zero.
+    "slope": Measure(rms_error, lambda value: value <= 0.25, "slope within {:.0%}"),
+    "chance": Measure(largest_error, lambda value: value <= 0.1, "probabilities within {:.3f}"),
 }

@@ -1,82 +1,97 @@
-"""The one picture reader and writer."""
+"""The one picture reader."""
 
 import io
 import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+import pillow_heif
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from ppe_sdk.errors import InputError
-from ppe_sdk.files import PathLike, check_writable, replacing
+from ppe_sdk.files import PathLike
+
+pillow_heif.register_heif_opener()
 
 Picture = PathLike | bytes | Image.Image | np.ndarray
+# One, or several.
+Pictures = Picture | Iterable[Picture]
 
 MAX_PIXELS = 120_000_000
 # Listed, because some of Pillow's other readers run outside programs.
-READ_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "BMP", "GIF")
-_JPEG = {"format": "JPEG", "quality": 95, "subsampling": 0}
-_TIFF = {"format": "TIFF"}
-WRITE_OPTIONS: dict[str, dict] = {
-    ".png": {"format": "PNG", "compress_level": 1},
-    ".jpg": _JPEG,
-    ".jpeg": _JPEG,
-    ".webp": {"format": "WEBP", "quality": 95},
-    ".tif": _TIFF,
-    ".tiff": _TIFF,
-}
+READ_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
+ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".avif", ".heic", ".heif", ".bmp", ".gif"}
+# All other metadata is dropped: it may hold a location, a serial number or a thumbnail of the unedited photo.
+KEPT_TAGS = (ExifTags.Base.Artist, ExifTags.Base.Copyright, ExifTags.Base.DateTimeOriginal)
 
 
-def read_picture(picture: Picture) -> Image.Image:
-    """The picture as a viewer shows it: upright, in 8-bit RGB, and on white where it is transparent."""
-    name = os.fspath(picture) if isinstance(picture, str | os.PathLike) else "the picture"
-    try:
-        if isinstance(picture, np.ndarray):
-            if picture.dtype != np.uint8 or picture.ndim != 3 or picture.shape[2] != 3:
-                raise InputError(f"a picture array must be uint8 [H, W, 3], not {picture.dtype} {list(picture.shape)}")
-            _check_size(name, picture.shape[1], picture.shape[0])
-            return Image.fromarray(picture)
-        if isinstance(picture, Image.Image):
-            _check_size(name, *picture.size)
-            return _as_rgb(name, ImageOps.exif_transpose(picture))
-        if not isinstance(picture, str | os.PathLike | bytes):
-            raise InputError(f"a picture is a path, bytes, a PIL image or an array, not {type(picture).__name__}")
-        with Image.open(io.BytesIO(picture) if isinstance(picture, bytes) else name, formats=READ_FORMATS) as image:
-            _check_size(name, *image.size)
-            ImageOps.exif_transpose(image, in_place=True)
-            return _as_rgb(name, image)
-    except InputError:
-        raise
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{name} is past the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except UnidentifiedImageError as error:
-        raise InputError(f"{name} is not a picture in a known format ({', '.join(READ_FORMATS)})") from error
-    except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
-        raise InputError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """Upright uint8 RGB [H,W,3], with what a saved copy keeps."""
+
+    pixels: np.ndarray
+    alpha: np.ndarray | None = None
+    profile: bytes | None = None
+    # EXIF tag numbers, and their texts.
+    tags: tuple[tuple[int, str], ...] = ()
+    # Whether it shows a generated face and nothing of a photo.
+    generated: bool = False
 
 
-def pictures_in(folder: Path) -> list[Path]:
+def read_photo(picture: Picture) -> Photo:
+    if isinstance(picture, np.ndarray):
+        return Photo(_checked_array(picture).copy())
+    with _opened(picture) as image:
+        exif = image.getexif()
+        found = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+        tags = tuple((int(tag), found[tag][:1000]) for tag in KEPT_TAGS if isinstance(found.get(tag), str))
+        profile = image.info.get("icc_profile") or b""
+        image = _in_rgb(image)
+        alpha = np.asarray(image.getchannel("A")) if image.mode == "RGBA" else None
+        pixels = np.asarray(image if alpha is None else image.convert("RGB"))
+        return Photo(pixels, alpha, profile if profile[16:20] == b"RGB " else None, tags)
+
+
+def read_picture(picture: Picture, least: int | None = None) -> Image.Image:
+    """The picture as a viewer shows it: upright, in 8-bit RGB, and on white where it is transparent.
+
+    With `least`, a large JPEG may be decoded smaller, with no side under that.
+    """
+    if isinstance(picture, np.ndarray):
+        return Image.fromarray(_checked_array(picture))
+    with _opened(picture, least) as image:
+        return on_white(_in_rgb(image))
+
+
+def each_picture(pictures: Pictures) -> Iterable[Picture]:
+    one_array = isinstance(pictures, np.ndarray) and pictures.ndim in (2, 3)
+    if one_array or isinstance(pictures, str | bytes) or not isinstance(pictures, Iterable):
+        return [pictures]  # type: ignore[list-item]
+    return pictures
+
+
+def on_white(image: Image.Image) -> Image.Image:
+    if image.mode == "RGB":
+        return image
+    return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
+
+
+def pictures_in(folder: Path) -> Iterator[Path]:
     """The picture files in and below a folder, in order of name. Hidden files and folders are passed over."""
-    endings = {ending for ending, name in Image.registered_extensions().items() if name in READ_FORMATS}
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in endings and path.is_file())
-    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"cannot list {error.filename}: {error.strerror}") from error
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(names) if is_picture_name(name))
 
 
-def _check_size(name: str, width: int, height: int) -> None:
-    if width * height == 0:
-        raise InputError(f"{name} has no pixels")
-    if width * height > MAX_PIXELS:
-        raise InputError(f"{name} is {width}×{height}, past the limit of {MAX_PIXELS // 10**6} megapixels")
-
-
-def _as_rgb(name: str, image: Image.Image) -> Image.Image:
-    if image.mode in ("I", "F"):
-        raise InputError(f"{name} has 32-bit pixels, whose range is unknown: save it with 8 or 16 bits")
-    if image.mode.startswith("I;16"):  # Pillow's own conversion would clip instead of scaling.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+def is_picture_name(name: str) -> bool:
+    return not name.startswith(".") and os.path.splitext(name)[1].lower() in ENDINGS  # noqa: PTH122
 
 
 def centre_square(image: Image.Image, size: int) -> np.ndarray:
@@ -93,14 +108,62 @@ def centre_square(image: Image.Image, size: int) -> np.ndarray:
     return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC, (left, top, right, bottom)))
 
 
-def check_picture_path(path: Path) -> None:
-    if path.suffix.lower() not in WRITE_OPTIONS:
-        raise InputError(f"cannot tell a picture format from {path.name!r}: end it in {', '.join(WRITE_OPTIONS)}")
-    check_writable(path)
+@contextmanager
+def _opened(picture: Picture, least: int | None = None) -> Iterator[Image.Image]:
+    """Decoded and upright. Whatever fails in the block is the picture's fault."""
+    name = os.fspath(picture) if isinstance(picture, str | os.PathLike) else "the picture"
+    if not isinstance(picture, str | os.PathLike | bytes | Image.Image):
+        raise InputError(f"a picture is a path, bytes, a PIL image or an array, not {type(picture).__name__}")
+    try:
+        if isinstance(picture, Image.Image):
+            _check(name, picture)
+            yield ImageOps.exif_transpose(picture)
+            return
+        with Image.open(io.BytesIO(picture) if isinstance(picture, bytes) else name, formats=READ_FORMATS) as image:
+            _check(name, image)
+            if least and image.format in ("JPEG", "MPO"):
+                image.draft(None, (least, least))
+            ImageOps.exif_transpose(image, in_place=True)
+            yield image
+    except InputError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{name} is past the limit of {MAX_PIXELS // 10**6} megapixels") from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"{name} is not a picture in a known format ({', '.join(READ_FORMATS)})") from error
+    except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
+        if cause := getattr(error, "strerror", None):
+            raise InputError(f"cannot read {name}: {cause}") from error
+        raise InputError(f"{name} is truncated or damaged ({' '.join(str(error).split())})") from error
 
 
-def save_picture(pixels: np.ndarray, path: PathLike) -> None:
-    path = Path(path)
-    check_picture_path(path)
-    with replacing(path) as partial:
-        Image.fromarray(pixels).save(partial, **WRITE_OPTIONS[path.suffix.lower()])
+def _checked_array(array: np.ndarray) -> np.ndarray:
+    if array.dtype != np.uint8 or array.ndim != 3 or array.shape[2] != 3:
+        raise InputError(f"a picture array must be uint8 [H, W, 3], not {array.dtype} {list(array.shape)}")
+    _check_size("the picture", array.shape[1], array.shape[0])
+    return array
+
+
+def _check(name: str, image: Image.Image) -> None:
+    _check_size(name, *image.size)
+    if image.mode in ("I", "F"):
+        raise InputError(f"{name} has 32-bit pixels, whose range is unknown: save it with 8 or 16 bits")
+
+
+def _check_size(name: str, width: int, height: int) -> None:
+    if width * height == 0:
+        raise InputError(f"{name} has no pixels")
+    if width * height > MAX_PIXELS:
+        raise InputError(f"{name} is {width}×{height}, past the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def _in_rgb(image: Image.Image) -> Image.Image:
+    """RGB, or RGBA if it has transparency."""
+    if image.mode.startswith("I;16"):  # Pillow's own conversion would clip instead of scaling.
+        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)).convert("RGB")
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile") or b"")[16:20] == b"CMYK":
+        converted = ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+        assert converted is not None
+        return converted
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    return image if image.mode == mode else image.convert(mode)

@@ -8,7 +8,7 @@ from ppe_sdk import arrayfile
 from ppe_sdk.atlas import Atlas
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.direction import PREFIX, Direction, TrainedDirection
-from ppe_sdk.errors import InputError, ModelError
+from ppe_sdk.errors import ModelError
 from ppe_sdk.instant import InstantEdits
 from ppe_sdk.tokenizer import Tokenizer, clean
 from ppe_sdk.wording import name_of, read_clauses
@@ -68,8 +68,6 @@ class Planner:
     def plan(self, edit: str | Path, instant: bool) -> Plan:
         if isinstance(edit, str):
             return self._plan_text(clean(edit), instant)
-        if not isinstance(edit, Path):
-            raise InputError(f"an edit is a text, or the Path of a trained direction, not {type(edit).__name__}")
         if arrayfile.kind_of(edit) == "mapper":
             raise ModelError(f"{edit} is a mapper: fuse it with `ppe build --mapper {edit}`, then edit by its text")
         return self._read(edit)

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ppe_sdk.batching import batched
+from ppe_sdk.batching import batched, blaming
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.engine import Engine
+from ppe_sdk.filters import NONE, LoadedFilter, load_filter
 from ppe_sdk.tokenizer import Tokenizer
 
 # Texts are sorted by length within a window of this many.
@@ -19,18 +20,23 @@ MAX_TOKENS = 4096
 class TextEncoder:
     def __init__(self, bundle: Bundle, engine: Engine) -> None:
         self.tokenizer = Tokenizer.of(bundle)
-        self._engine, self._dimensions = engine, bundle.manifest.clip.dimensions
+        self._engine, self._plain = engine, load_filter(bundle, NONE)
 
-    def embed(self, texts: Iterable[str]) -> np.ndarray:
-        windows = [np.empty((0, self._dimensions), np.float32)]
+    def embed(self, texts: Iterable[str], through: LoadedFilter | None = None) -> np.ndarray:
+        through = through or self._plain
+        windows = [np.empty((0, through.dimensions), np.float32)]
         for window in batched(texts, WINDOW):
-            encoded = [self.tokenizer.encode(text) for text in window]
-            vectors = np.empty((len(window), self._dimensions), np.float32)
+            encoded = []
+            for number, text in enumerate(window, WINDOW * (len(windows) - 1)):
+                with blaming(number):
+                    encoded.append(self.tokenizer.encode(text))
+            vectors = np.empty((len(window), through.dimensions), np.float32)
             for rows in self._similar_lengths([len(tokens) for tokens in encoded]):
                 padded = np.zeros((len(rows), len(encoded[rows[0]])), np.int32)
                 for line, row in zip(padded, rows, strict=True):
                     line[: len(encoded[row])] = encoded[row]
-                vectors[rows] = unit_rows(self._engine.run(tokens=padded)["embeddings"])
+                found = self._engine.run(tokens=padded, projection=through.projection)["embeddings"]
+                vectors[rows] = unit_rows(found[:, : through.dimensions])
             windows.append(vectors)
         return np.concatenate(windows)
 

@@ -9,6 +9,7 @@ from ppe_export.build import build_bundle
 from ppe_export.graphs import GRAPHS
 from ppe_sdk import BackendError, Editor
 from ppe_sdk.bundle import Bundle
+from ppe_sdk.filters import load_filter
 from ppe_sdk.parity import MEASURES, cosine, psnr
 from ppe_sdk.pictures import centre_square, read_picture
 from ppe_training.checkpoints.load import load_generator
@@ -25,7 +26,7 @@ HEAVY = {"Conv", "ConvTranspose", "MatMul", "Gemm"}
 def test_real_weights_pass_their_probes(bundle, name, record_property):
     graph = Bundle(bundle).graph(name)
     probes = graph.probes()
-    tensors = HalfSession(graph.file("fp16")).tensors({key: probes[key] for key in graph.info.inputs})
+    tensors = HalfSession(graph.file("fp16")).tensors(graph.inputs_of(probes))
     for output, kind in graph.info.outputs.items():
         value = MEASURES[kind].compute(tensors[output], probes[output])
         record_property(kind, value)
@@ -41,6 +42,8 @@ def test_real_photos(bundle, shared, record_property):
     photos = sorted((shared / "data" / "train-flickr").glob("*.jpg"))[:4]
     inputs = {"pixels": np.stack([centre_square(read_picture(photo), 224) for photo in photos])}
     graph = Bundle(bundle).graph("image")
+    robust = load_filter(graph.bundle, "robust")
+    inputs |= {"projection": robust.projection, **robust.gate}
     half, full = (HalfSession(graph.file(precision)).run(None, inputs)[0] for precision in ("fp16", "fp32"))
     record_property("cosine", cosine(half, full))
     assert cosine(half, full) >= 0.999

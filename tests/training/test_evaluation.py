@@ -11,7 +11,7 @@ from ppe_training.vocabulary import choose_vocabulary
 
 @pytest.fixture(scope="module")
 def evaluator(editor, bundle):
-    return Evaluator(editor, editor.sample(3, seed=11), choose_vocabulary(Bundle(bundle)))
+    return Evaluator(editor, Bundle(bundle).manifest.clip, editor.sample(3, seed=11), choose_vocabulary(Bundle(bundle)))
 
 
 @pytest.mark.parametrize(("text", "instant"), [("grey hair", False), ("grey hair", True), ("no smile", True)])

@@ -11,9 +11,10 @@ from torch.nn import functional as F
 from ppe_sdk.bundle import GENERATOR, Bundle
 from ppe_sdk.files import sha256
 from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
+from ppe_training.checkpoints.clip import load_clip
 from ppe_training.checkpoints.recogniser import load_identity
 from ppe_training.device import choose_device, fast_dtype, keep_freed_memory
-from ppe_training.networks.clip import ImageTower, TextTower, load_clip, tokens_of
+from ppe_training.networks.clip import ImageTower, TextTower, tokens_of
 from ppe_training.networks.preview import Preview
 from ppe_training.vocabulary import PRIVATE_SEED
 
@@ -36,7 +37,7 @@ class Rig:
         # The unit in which a style channel's change is measured.
         self.spread = styles.std(0)
         self.preview = Preview(self.generator, styles[:PREVIEW_FACES]).lower_precision(dtype)
-        clip = load_clip()
+        clip = load_clip(self.clip)
         self._text_tower = TextTower(clip)
         self._image_tower = ImageTower(clip).lower_precision(dtype).to(self.device)
         self.identity = load_identity(identity).to(self.device, dtype)

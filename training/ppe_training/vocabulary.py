@@ -44,7 +44,7 @@ def choose_vocabulary(bundle: Bundle, attributes: Path | None = None, image_set:
 def read_image_set(path: Path, bundle: Bundle) -> np.ndarray:
     """From a folder of portraits, a file of latents, or a `.npy` matrix of unit CLIP embeddings."""
     if path.is_dir():
-        photos = pictures_in(path)
+        photos = list(pictures_in(path))
         _check_count(path, len(photos))
         return _embed(bundle, photos, len(photos))
     if path.suffix.lower() == ".npy":

@@ -108,6 +108,12 @@ BERT_TOKENIZER = Weights(
     repo="google-bert/bert-base-uncased",
     hub_filename="tokenizer.json",
 )
+YUNET = Weights(
+    "YuNet",
+    "face_detection_yunet_2023mar.onnx",
+    "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    repo="opencv/face_detection_yunet",
+)
 # Used when it is on disk, and never downloaded unasked.
 IRSE50 = Weights(
     "IR-SE50",

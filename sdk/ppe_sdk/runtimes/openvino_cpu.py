@@ -35,7 +35,8 @@ class OpenVINO:
 
         model = self._core.read_model(graph.file("fp32"))
         if batch == 1:  # Fixed shapes get better kernels.
-            model.reshape({port: ov.PartialShape([1, *list(port.partial_shape)[1:]]) for port in model.inputs})
+            shapes = {name: list(model.input(name).partial_shape)[1:] for name in graph.info.inputs}
+            model.reshape({name: ov.PartialShape([1, *shape]) for name, shape in shapes.items()})
         compiled = self._core.compile_model(model, "CPU", config)
         exported = io.BytesIO()
         compiled.export_model(exported)

@@ -43,7 +43,7 @@ def profile_of(graph: Graph) -> Profile:
     return {
         name: [[batch, *row] for batch, row in zip(batches, rows, strict=True)]
         for name, rows in graph.info.inputs.items()
-    }
+    } | {name: [shape] * 3 for name, shape in graph.info.shared.items()}
 
 
 def build_plan(flavour: str, graph: Graph, precision: str, device: int | None, timing_key: str) -> bytes:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ppe_sdk.errors import ModelError
 
@@ -73,6 +73,16 @@ def check_tensors(tensors: Mapping[str, Tensor], shapes: Mapping[str, tuple[int,
     }
     if listing := "; ".join(f"{fault}: {', '.join(keys)}" for fault, keys in faults.items() if keys):
         raise ModelError(f"its tensors do not make {network} ({listing})")
+
+
+def load_into(network: nn.Module, state: Mapping[str, Tensor], name: str) -> None:
+    """Checks the tensors, and leaves the network frozen. Batch norms' counters may be there or not."""
+    given, own = (
+        {key: value.float() for key, value in tensors.items() if not key.endswith("num_batches_tracked")}
+        for tensors in (state, network.state_dict())
+    )
+    check_tensors(given, {key: tuple(value.shape) for key, value in own.items()}, name)
+    network.eval().requires_grad_(False).load_state_dict(given, strict=False)
 
 
 class _Pickled:

@@ -1,13 +1,32 @@
-"""The file of a small encoder."""
+"""Encoders' files: our small one, and e4e's or pSp's checkpoint."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
 from typing import Any
 
+import torch
+
 from ppe_sdk import arrayfile
-from ppe_sdk.inversion import LatentSpace
+from ppe_sdk.errors import ModelError
+from ppe_sdk.files import sha256
 from ppe_sdk.manifest import GeneratorInfo
+from ppe_sdk.photos.inversion import LatentSpace
+from ppe_training.checkpoints.containers import load_into, load_torch, reading, with_prefix
+from ppe_training.checkpoints.rosinality import generator_in
+from ppe_training.networks.e4e import E4E
 from ppe_training.networks.encoder import SmallEncoder
+
+SHARES_FIRST = {"Encoder4Editing": True, "GradualStyleEncoder": False}
+
+
+@dataclass(frozen=True)
+class EncoderCheckpoint:
+    name: str
+    id: str
+    network: SmallEncoder | E4E
+    # Only the small encoder has one. It gives coordinates in it, which the SDK then refines.
+    space: LatentSpace | None = None
 
 
 def encode_small_encoder(
@@ -18,3 +37,39 @@ def encode_small_encoder(
         if array.ndim > 1:
             arrays |= arrayfile.in_eight_bits(name, array, tuple(range(1, array.ndim)))
     return arrayfile.encode("encoder", arrays, {"generator": generator.label, "record": record})
+
+
+def read_encoder(path: Path, generator: GeneratorInfo) -> EncoderCheckpoint:
+    """Refuses one that was made for another generator."""
+    with reading(path, "an encoder") as container:
+        if container == "safetensors":
+            return _read_small(path, generator)
+        if container != "torch" or (encoder := e4e_in(path, load_torch(path), generator)) is None:
+            raise ModelError("it is neither from `ppe train encoder` nor an e4e or pSp checkpoint")
+        return encoder
+
+
+def _read_small(path: Path, generator: GeneratorInfo) -> EncoderCheckpoint:
+    stored, details = arrayfile.read(path, "encoder")
+    generator.check_owns(path, details["generator"])
+    arrays = arrayfile.widened(stored)
+    space = LatentSpace(*(arrays.pop(field.name) for field in fields(LatentSpace)))
+    network = SmallEncoder(len(space.basis))
+    load_into(network, {name: torch.from_numpy(array) for name, array in arrays.items()}, "a small encoder")
+    return EncoderCheckpoint("small encoder", sha256(path), network, space)
+
+
+def e4e_in(path: Path, file: Any, generator: GeneratorInfo) -> EncoderCheckpoint | None:
+    """The encoder in what a torch file held, if it has one."""
+    state = with_prefix(file.get("state_dict", {}), "encoder.")
+    if not state:
+        return None
+    options = file["opts"] if isinstance(file["opts"], dict) else vars(file["opts"])
+    if (kind := options.get("encoder_type")) not in SHARES_FIRST:
+        raise ModelError(f"its encoder is a {kind}, and only {' and '.join(SHARES_FIRST)} are supported")
+    if decoder := generator_in(file):
+        generator.check_owns(path, {"name": "the one inside it", "id": decoder.id})
+    network = E4E(generator.latent_rows, generator.latent_width, SHARES_FIRST[kind])
+    average = file["latent_avg"].expand_as(network.average) if options.get("start_from_latent_avg") else network.average
+    load_into(network, state | {"average": average}, kind)
+    return EncoderCheckpoint("e4e" if network.shares_first else "pSp", sha256(path), network)

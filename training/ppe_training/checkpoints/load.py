@@ -14,8 +14,12 @@ from ppe_training.checkpoints.rosinality import generator_in
 NAMED = {"mobile": weights.MOBILE, "ffhq": weights.FFHQ}
 
 
+def generator_path(source: str | Path) -> Path:
+    return NAMED[source].find() if isinstance(source, str) and source in NAMED else Path(source).expanduser()
+
+
 def load_generator(source: str | Path) -> GeneratorCheckpoint:
-    path = NAMED[source].find() if isinstance(source, str) and source in NAMED else Path(source).expanduser()
+    path = generator_path(source)
     if not path.is_file():
         raise ModelError(f"the generator {path} is neither a file nor one of the names {', '.join(NAMED)}, none")
     with reading(path, "a generator") as container:

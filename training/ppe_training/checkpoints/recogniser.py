@@ -3,20 +3,15 @@
 from pathlib import Path
 
 from ppe_training import weights
-from ppe_training.checkpoints.containers import check_tensors, load_torch, reading
+from ppe_training.checkpoints.containers import load_into, load_torch, reading
 from ppe_training.networks.identity import ArcFaceIdentity, DinoIdentity
 from ppe_training.networks.irse import IRSE50
 
-COUNTER = "num_batches_tracked"
-
 
 def read_irse50(path: Path) -> IRSE50:
-    network = IRSE50().eval().requires_grad_(False)
+    network = IRSE50()
     with reading(path, "IR-SE50"):
-        state = {key: value.float() for key, value in load_torch(path).items() if not key.endswith(COUNTER)}
-        shapes = {key: tuple(value.shape) for key, value in network.state_dict().items() if not key.endswith(COUNTER)}
-        check_tensors(state, shapes, "IR-SE50")
-    network.load_state_dict(state, strict=False)
+        load_into(network, load_torch(path), "IR-SE50")
     return network
 
 

@@ -32,6 +32,8 @@ class Recipe:
     adaptation: float = 0.25
     region: str = "auto"
     colour: str | None = None
+    # A description to train towards, where the edit's name says too little.
+    toward: str | None = None
     # A look that the edit tends to slide into, as glasses do into sunglasses.
     avoid: str | None = None
     coefficients: Coefficients = field(default_factory=Coefficients)
@@ -57,7 +59,7 @@ class Recipe:
         return self.changed(**changes)
 
 
-MAPPER = Recipe("mapper", steps=100, rate=0.3, faces=100)
+MAPPER = Recipe("mapper", steps=150, rate=0.3, faces=150)
 DIRECTION = Recipe(
     "direction",
     steps=50,

@@ -8,7 +8,7 @@ from ppe_sdk import arrayfile
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.bundle_writer import SHIPPED, USERS_OWN, BundleWriter, amending_bundle
 from ppe_sdk.direction import PREFIX, TrainedDirection, listed_name
-from ppe_sdk.errors import InputError, ModelError
+from ppe_sdk.errors import ModelError
 
 SHIPPED_FOLDER = Path(str(resources.files("ppe_sdk") / "data" / "edits"))
 
@@ -16,18 +16,13 @@ SHIPPED_FOLDER = Path(str(resources.files("ppe_sdk") / "data" / "edits"))
 def place_directions(writer: BundleWriter, given: Sequence[Path], forgotten: Sequence[str] = ()) -> int:
     """The user's own stay while the generator does. Returns how many of them had to be left out."""
     generator, previous = writer.manifest.generator, writer.previous
-    files = previous.files if previous else {}
-    own = [name for name, file in files.items() if name.startswith(PREFIX) and file.recipe == USERS_OWN]
-    for text in forgotten:
-        if listed_name(text) not in own:
-            raise InputError(f"the bundle holds no direction of your own for {text!r}")
-        own.remove(listed_name(text))
+    own = [name for name in writer.users_own(PREFIX) if name not in map(listed_name, forgotten)]
     if generator is None:
         if given:
             raise ModelError(f"{given[0]} needs a generator, and this bundle has none")
         return len(own)
     for path in sorted(SHIPPED_FOLDER.glob("*.safetensors")):
-        if arrayfile.read(path, "direction")[1]["generator"]["id"] == generator.id:
+        if arrayfile.details_of(path)["generator"]["id"] == generator.id:
             _add(writer, path, SHIPPED)
     unchanged = previous is not None and previous.generator is not None and previous.generator.id == generator.id
     kept = sum(unchanged and writer.keep(name, USERS_OWN) for name in own)

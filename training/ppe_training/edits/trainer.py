@@ -55,7 +55,8 @@ class Trainer:
 
     def train(self, text: str, recipe: Recipe, path: Path) -> None:
         """Writes the trained file. A run that was killed goes on from its last saved step."""
-        aim = self._aimer.aims([look_to_train(text)], recipe.protected)[0]
+        look = look_to_train(text)
+        aim = replace(self._aimer.aims([clean(recipe.toward or look)], recipe.protected)[0], look=look)
         if recipe.avoid:
             avoided = self._rig.embed_texts([clean(recipe.avoid)])[0]
             aim = replace(aim, vector=unit_rows(aim.vector - AVOIDANCE * avoided))

@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from ppe_sdk.inversion import LatentSpace
+from ppe_sdk.photos.inversion import LatentSpace
 from ppe_training.networks.generator import Generator
 from ppe_training.networks.mapper import LEVELS
 from ppe_training.vocabulary import PRIVATE_SEED

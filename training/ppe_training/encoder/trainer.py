@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from ppe_sdk.bundle import GENERATOR, Bundle
 from ppe_sdk.files import write_bytes
-from ppe_sdk.inversion import LatentSpace
+from ppe_sdk.photos.inversion import LatentSpace
 from ppe_training import weights
 from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
 from ppe_training.checkpoints.encoders import encode_small_encoder

@@ -8,13 +8,17 @@ import torch
 from PIL import Image
 from tqdm import tqdm
 
-from ppe_sdk import Editor
+from ppe_sdk import Editor, Face
 from ppe_sdk.aims import Aimer
 from ppe_sdk.batching import batched
 from ppe_sdk.contact_sheet import contact_sheet, thumbnail
+from ppe_sdk.manifest import ClipInfo
+from ppe_sdk.photos.alignment import Frame
 from ppe_sdk.pictures import centre_square
+from ppe_training.checkpoints.clip import load_clip
+from ppe_training.evaluation.skin import lightness, tone_groups
 from ppe_training.evaluation.subjects import Subject
-from ppe_training.networks.clip import TextTower, load_clip, tokens_of
+from ppe_training.networks.clip import TextTower, tokens_of
 from ppe_training.vocabulary import Vocabulary
 
 PAPER_COMMANDS = (
@@ -47,12 +51,15 @@ class Measures:
     drift: float
     identity: float | None
     backdrop: float
+    # The change in the cheeks' lightness, in CIE L*.
+    skin: float
 
 
 @dataclass(frozen=True)
 class Result:
     subject: Subject
     measures: Measures
+    by_tone: dict[str, Measures]
     # How far each attribute that Predict names has moved: the rows of the paper's Table 1.
     protected: dict[str, float]
     thumbnails: list[np.ndarray]
@@ -61,8 +68,8 @@ class Result:
 class ReferenceClip:
     """Pictures take open_clip's own forward pass, so that no shortcut of ours touches their measurement."""
 
-    def __init__(self) -> None:
-        self._model = load_clip()
+    def __init__(self, info: ClipInfo) -> None:
+        self._model = load_clip(info)
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
         return TextTower(self._model)(tokens_of(texts)).numpy()
@@ -76,43 +83,55 @@ class ReferenceClip:
 
 @dataclass(frozen=True)
 class _Observed:
-    """What the measures need of a set of pictures."""
+    """What the measures need of each of a set of pictures."""
 
-    mean_embedding: np.ndarray
+    embeddings: np.ndarray
     identities: np.ndarray | None
-    corners: np.ndarray
+    corners: list[np.ndarray]
+    lightness: np.ndarray
     thumbnails: list[np.ndarray]
 
 
 class Evaluator:
-    """Measures edits on one set of faces. Identity is measured only with a `recogniser`."""
+    """Measures edits on one set of latents or inverted photos. Identity is measured only with a `recogniser`."""
 
     def __init__(
-        self, editor: Editor, latents: np.ndarray, vocabulary: Vocabulary, recogniser: Recogniser | None = None
+        self,
+        editor: Editor,
+        clip: ClipInfo,
+        faces: np.ndarray | Sequence[Face],
+        vocabulary: Vocabulary,
+        recogniser: Recogniser | None = None,
     ) -> None:
-        self._latents, self._recogniser, self._clip = latents, recogniser, ReferenceClip()
+        self._faces, self._recogniser, self._clip = list(faces), recogniser, ReferenceClip(clip)
         self._aimer = Aimer(self._clip.texts, vocabulary.hierarchy, vocabulary.images)
-        self._before = self._observe((editor.render(latent[None])[0] for latent in latents), "unedited")
+        pictures = (face.photo.pixels if isinstance(face, Face) else editor.render(face[None])[0] for face in self._faces)
+        self._before = self._observe(pictures, "unedited")
 
     def measure(self, subject: Subject) -> Result:
         before, predictor, aim = self._before, self._aimer.predictor, self._aimer.aims([subject.command])[0]
-        after = self._observe((subject.apply(latent, 1.0) for latent in self._latents), subject.label)
-        vectors = np.vstack([predictor.vectors, aim.vector])
-        moved = vectors @ (after.mean_embedding - before.mean_embedding) / predictor.ranges(vectors)
-        effect, prediction = subject.sign * float(moved[-1]), aim.prediction
+        after = self._observe((subject.apply(face, 1.0) for face in self._faces), subject.label)
+        vectors, prediction = np.vstack([predictor.vectors, aim.vector]), aim.prediction
+        moves = (after.embeddings - before.embeddings) @ vectors.T / predictor.ranges(vectors)
         rest = np.setdiff1d(np.flatnonzero(~np.isin(predictor.categories, prediction.categories)), prediction.protected)
-        identity = None
-        if before.identities is not None and after.identities is not None:
-            identity = float((before.identities * after.identities).sum(1).mean())
-        measures = Measures(
-            effect,
-            indicator=_share(moved[prediction.protected], effect),
-            drift=_share(moved[rest], effect),
-            identity=identity,
-            backdrop=float(np.abs(after.corners.astype(np.int16) - before.corners).mean()),
-        )
-        protected = dict(zip(prediction.names, moved[prediction.protected].tolist(), strict=True))
-        return Result(subject, measures, protected, after.thumbnails)
+
+        def over(rows: np.ndarray) -> Measures:
+            moved, identity = moves[rows].mean(0), None
+            effect = subject.sign * float(moved[-1])
+            if before.identities is not None and after.identities is not None:
+                identity = float((before.identities * after.identities)[rows].sum(1).mean())
+            return Measures(
+                effect,
+                indicator=_share(moved[prediction.protected], effect),
+                drift=_share(moved[rest], effect),
+                identity=identity,
+                backdrop=float(np.mean([np.abs(after.corners[i] - before.corners[i]).mean() for i in rows])),
+                skin=float((after.lightness - before.lightness)[rows].mean()),
+            )
+
+        protected = dict(zip(prediction.names, moves.mean(0)[prediction.protected].tolist(), strict=True))
+        by_tone = {tone: over(rows) for tone, rows in tone_groups(before.lightness).items()}
+        return Result(subject, over(np.arange(len(moves))), by_tone, protected, after.thumbnails)
 
     def sheet(self, results: Sequence[Result]) -> np.ndarray:
         columns = [self._before.thumbnails, *(result.thumbnails for result in results)]
@@ -120,20 +139,31 @@ class Evaluator:
 
     def sweep(self, subjects: Sequence[Subject]) -> np.ndarray:
         """The first few faces under each edit, with a column for each strength."""
-        rows = [(subject, latent) for subject in subjects for latent in self._latents[:SWEPT_FACES]]
-        columns = [[thumbnail(subject.apply(latent, strength)) for subject, latent in rows] for strength in SWEEP]
+        rows = [(subject, face) for subject in subjects for face in self._faces[:SWEPT_FACES]]
+        columns = [[_shown(subject.apply(face, strength), face) for subject, face in rows] for strength in SWEEP]
         return contact_sheet(columns, [f"strength {strength:g}" for strength in SWEEP])
 
     def _observe(self, pictures: Iterable[np.ndarray], label: str) -> _Observed:
-        embeddings, identities, corners, thumbnails = [], [], [], []  # type: ignore[var-annotated]
-        for batch in batched(tqdm(pictures, f"measuring {label}", len(self._latents), False, disable=None), BATCH):
-            side = max(round(CORNER * batch[0].shape[1]), 1)
-            embeddings.append(self._clip.images(batch))
-            corners += [np.stack([picture[:side, :side], picture[:side, -side:]]) for picture in batch]
-            identities += map(self._recogniser, batch) if self._recogniser else []
-            thumbnails += map(thumbnail, batch[: SHOWN - len(thumbnails)])
-        mean = np.concatenate(embeddings).mean(0)
-        return _Observed(mean, np.stack(identities) if identities else None, np.stack(corners), thumbnails)
+        embeddings, identities, corners, tones, thumbnails = [], [], [], [], []  # type: ignore[var-annotated]
+        shown = tqdm(pictures, f"measuring {label}", len(self._faces), False, disable=None)
+        for batch in batched(zip(shown, self._faces, strict=True), BATCH):
+            embeddings.append(self._clip.images([picture for picture, _ in batch]))
+            for picture, face in batch:
+                side = max(round(CORNER * picture.shape[1]), 1)
+                corners.append(np.stack([picture[:side, :side], picture[:side, -side:]]).astype(np.int16))
+                tones.append(lightness(picture, _frame(picture, face)))
+                identities += [self._recogniser(picture)] if self._recogniser else []
+                thumbnails += [_shown(picture, face)] if len(thumbnails) < SHOWN else []
+        recognised = np.stack(identities) if identities else None
+        return _Observed(np.concatenate(embeddings), recognised, corners, np.array(tones), thumbnails)
+
+
+def _frame(picture: np.ndarray, face: np.ndarray | Face) -> Frame:
+    return face.frames[0] if isinstance(face, Face) else Frame.whole(picture)
+
+
+def _shown(picture: np.ndarray, face: np.ndarray | Face) -> np.ndarray:
+    return face.frames[0].turned(0, 1.15).crop(picture, 256) if isinstance(face, Face) else thumbnail(picture)
 
 
 def _share(moved: np.ndarray, effect: float) -> float:

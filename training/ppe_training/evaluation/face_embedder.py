@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from ppe_sdk.errors import InputError, ModelError
+from ppe_sdk.photos.alignment import Frame
 
 CROP = (96, 112)
 # Eyes, nose and mouth corners: where the recogniser wants them, and where an FFHQ-aligned picture has them.
@@ -31,7 +32,7 @@ class FaceEmbedder:
             raise ModelError(f"cannot run {files} as a face model: {error.err.strip()}") from error
 
     def embed(self, picture: np.ndarray) -> np.ndarray:
-        small = cv2.resize(picture, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+        small = Frame.whole(picture).crop(picture, SIZE)
         faces = self._detector.detect(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))[1] if self._detector else None
         landmarks = ALIGNED * SIZE if faces is None else max(faces, key=lambda face: face[2])[4:14].reshape(5, 2)
         self._network.setInput(cv2.dnn.blobFromImage(cv2.warpAffine(small, _similarity(landmarks, WANTED), CROP)))

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
-from ppe_sdk import Editor, arrayfile
+from ppe_sdk import Editor, Face, InputError, arrayfile
 from ppe_sdk.direction import TrainedDirection
 from ppe_sdk.manifest import GeneratorInfo
 from ppe_sdk.wording import read_clauses
@@ -23,8 +24,8 @@ class Subject:
     # What made the edit, and what it is called in a table.
     method: str
     label: str
-    # A latent and a strength, to the edited picture.
-    apply: Callable[[np.ndarray, float], np.ndarray]
+    # A latent or an inverted photo, and a strength, to the edited picture.
+    apply: Callable[[Any, float], np.ndarray]
 
 
 def text_subject(editor: Editor, text: str, instant: bool = False) -> Subject:
@@ -44,7 +45,9 @@ def file_subject(editor: Editor, generator: GeneratorInfo, path: Path) -> Subjec
     mapper.check_fits(generator)
     network = mapper.network()
 
-    def apply(latent: np.ndarray, strength: float) -> np.ndarray:
+    def apply(latent: np.ndarray | Face, strength: float) -> np.ndarray:
+        if isinstance(latent, Face):
+            raise InputError(f"to measure {path} on photos, fuse it with `ppe build --mapper` and name its text")
         return editor.render(latent[None] + strength * network(torch.tensor(latent[None])).numpy())[0]
 
     return Subject(mapper.text, 1, path.stem, path.stem, apply)

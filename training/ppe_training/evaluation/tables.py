@@ -18,6 +18,15 @@ def summary(results: Sequence[Result]) -> str:
     return _aligned([["edit", *(field.name for field in fields(Measures))], *lines])
 
 
+def by_tone(results: Sequence[Result]) -> str:
+    lines = [
+        [f"{result.subject.label}, {tone}", *map(_figure, astuple(measures))]
+        for result in results
+        for tone, measures in result.by_tone.items()
+    ]
+    return _aligned([["by skin tone", *(field.name for field in fields(Measures))], *lines])
+
+
 def entanglements(results: Sequence[Result]) -> str:
     """The paper's Table 1: a block for each command, with a column for each way of making it."""
     blocks = []

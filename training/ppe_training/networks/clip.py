@@ -9,34 +9,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ppe_sdk.manifest import ClipInfo
-from ppe_training import weights
 from ppe_training.networks.generator import linear
 
-ARCHITECTURE = "ViT-B-32-quickgelu"
-
-
-def clip_info() -> ClipInfo:
-    config = open_clip.get_model_config(ARCHITECTURE)
-    image_size, context_length = config["vision_cfg"]["image_size"], config["text_cfg"]["context_length"]
-    return ClipInfo(f"{ARCHITECTURE}/openai", weights.CLIP.sha256, config["embed_dim"], image_size, context_length)
-
-
-def load_clip() -> Any:
-    """open_clip's own model, frozen."""
-    model = open_clip.create_model(ARCHITECTURE, pretrained=str(weights.CLIP.find()))
-    return model.eval().requires_grad_(False)
+# The twelfths of the image tower that run before the gate.
+EARLY = 5
+GATE_WIDTH = 96
+# A closed gate adds this to the attention logits towards its token.
+CLOSED = -12.0
 
 
 def tokens_of(texts: Sequence[str]) -> Tensor:
     """open_clip's tokens [N,T], cut to the longest text."""
-    tokens = _tokenizer()(list(texts)).int()
+    tokens = clip_tokenizer()(list(texts)).int()
     return tokens[:, : int(tokens.argmax(1).max()) + 1].contiguous()
 
 
 @cache
-def _tokenizer() -> Any:
-    return open_clip.get_tokenizer(ARCHITECTURE)
+def clip_tokenizer() -> Any:
+    return open_clip.SimpleTokenizer()
 
 
 def _norm(layer: Any, x: Tensor, dtype: torch.dtype) -> Tensor:
@@ -66,21 +56,23 @@ class _Tower(nn.Module):
                     parameter.data = parameter.data.to(dtype)
         return self
 
-    def _encode(self, x: Tensor, pooled: Tensor | None, causal: Tensor | None = None) -> Tensor:
-        """Tokens [B,T,C] to unit vectors [B,D]. `pooled` [B,1,T] marks the token to read; None means the first."""
-        for block in self.blocks[:-1]:
+    def _advance(self, x: Tensor, start: int, biases: Sequence[Tensor | None]) -> Tensor:
+        """Tokens [B,T,C] through a block for each of `biases`, which are added to its attention logits."""
+        for block, bias in zip(self.blocks[start:], biases, strict=False):
             qkv = F.linear(_norm(block.ln_1, x, x.dtype), block.attn.in_proj_weight, block.attn.in_proj_bias)
             query, key, value = qkv.chunk(3, -1)
-            x = x + block.ls_1(_attend(block.attn, query, key, value, causal))
+            x = x + block.ls_1(_attend(block.attn, query, key, value, bias))
             x = x + block.ls_2(block.mlp(_norm(block.ln_2, x, x.dtype)))
+        return x
 
-        # In the last block the other tokens are needed only as keys and values.
+    def _finish(self, x: Tensor, pooled: Tensor | None, visible: Tensor | None) -> Tensor:
+        """The last block, to unit vectors [B,D]. `pooled` [B,1,T] marks the token to read; None means the first."""
+        # The other tokens are needed only as keys and values.
         block, width = self.blocks[-1], x.shape[-1]
         weight, bias = block.attn.in_proj_weight, block.attn.in_proj_bias
         key, value = F.linear(_norm(block.ln_1, x, x.dtype), weight[width:], bias[width:]).chunk(2, -1)
         x = x[:, :1] if pooled is None else pooled @ x
         query = F.linear(_norm(block.ln_1, x, x.dtype), weight[:width], bias[:width])
-        visible = None if pooled is None or causal is None else (pooled @ causal)[:, None]
         x = x + block.ls_1(_attend(block.attn, query, key, value, visible))
         x = x + block.ls_2(block.mlp(_norm(block.ln_2, x, x.dtype)))
         return F.normalize(_norm(self.final_norm, x[:, 0], torch.float32) @ self.projection, dim=-1)
@@ -100,14 +92,40 @@ class ImageTower(_Tower):
         self.std = nn.Buffer(255 * torch.tensor(visual.preprocess_cfg["std"]))
         self.positions = nn.Buffer(visual.positional_embedding.detach().clone())
         self.positions[0] += visual.class_embedding
+        # The gate reads the tokens after this many blocks, and steers each head of each later one.
+        self.early: int = EARLY * len(self.blocks) // 12
+        self.heads: int = self.blocks[0].attn.num_heads
+        outputs = 1 + (len(self.blocks) - self.early) * self.heads
+        self.gate_shapes = [(GATE_WIDTH, self.positions.shape[1] + 1), (outputs, GATE_WIDTH + 1)]
 
     def forward(self, pixels: Tensor) -> Tensor:
+        return self.late(self.tokens(pixels))
+
+    def tokens(self, pixels: Tensor) -> Tensor:
         dtype = self.patches.weight.dtype
         grid = self.size // self.patch
         x = ((pixels - self.mean) / self.std).to(dtype).reshape(-1, grid, self.patch, grid, self.patch * 3)
         x = self.patches(x.transpose(2, 3).flatten(3).flatten(1, 2))
         x = F.pad(x, (0, 0, 1, 0)).float() + self.positions
-        return self._encode(_norm(self.first_norm, x, dtype), None)
+        return self._advance(_norm(self.first_norm, x, dtype), 0, [None] * self.early)
+
+    def late(self, tokens: Tensor, logits: Tensor | None = None) -> Tensor:
+        """`logits` are the gate's."""
+        biases: Sequence[Tensor | None] = [None] * (len(self.blocks) - self.early)
+        if logits is not None:
+            closed = F.pad(CLOSED * logits[..., 1:].sigmoid().transpose(1, 2), (1, 0)).to(tokens.dtype)
+            biases = closed[:, :, None].split(self.heads, 1)
+        return self._finish(self._advance(tokens, self.early, biases[:-1]), None, biases[-1])
+
+
+def gate_logits(tokens: Tensor, gate_in: Tensor, gate_out: Tensor) -> Tensor:
+    """[B, patches, outputs]: whether each patch holds writing, then whether each later head should pass it over.
+
+    The last column of each matrix is its bias.
+    """
+    x = F.layer_norm(tokens[:, 1:].float(), tokens.shape[-1:], torch.ones(tokens.shape[-1], device=tokens.device))
+    x = F.gelu(x.to(tokens.dtype) @ gate_in[:, :-1].T.to(tokens.dtype) + gate_in[:, -1])
+    return x.to(tokens.dtype) @ gate_out[:, :-1].T.to(tokens.dtype) + gate_out[:, -1]
 
 
 class TextTower(_Tower):
@@ -126,4 +144,5 @@ class TextTower(_Tower):
         x = self.words(tokens)
         x = x + self.positions[:length].to(x.dtype)
         pooled = (tokens == self.end_token).to(x.dtype)[:, None]
-        return self._encode(x, pooled, self.causal[:length, :length].to(x.dtype))
+        causal = self.causal[:length, :length].to(x.dtype)
+        return self._finish(self._advance(x, 0, [causal] * (len(self.blocks) - 1)), pooled, (pooled @ causal)[:, None])

@@ -38,8 +38,8 @@ class _Unit(nn.Module):
         return self.shortcut_layer(x) + self.res_layer(x)
 
 
-class IRSE50(nn.Module):
-    """Face crops [B,3,112,112] in [-1, 1] to unit vectors. Its parts bear the published file's names."""
+class Trunk(nn.Module):
+    """What the recogniser and e4e share. Its parts bear the published files' names."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -49,8 +49,15 @@ class IRSE50(nn.Module):
             for i in range(count):
                 self.body.append(_Unit(before, width, 1 if i else 2))
                 before = width
+
+
+class IRSE50(Trunk):
+    """Face crops [B,3,112,112] in [-1, 1] to unit vectors."""
+
+    def __init__(self) -> None:
+        super().__init__()
         self.output_layer = nn.Sequential(
-            nn.BatchNorm2d(before), nn.Identity(), nn.Flatten(), nn.Linear(before * 7 * 7, 512), nn.BatchNorm1d(512)
+            nn.BatchNorm2d(512), nn.Identity(), nn.Flatten(), nn.Linear(512 * 7 * 7, 512), nn.BatchNorm1d(512)
         )
 
     def forward(self, crops: Tensor) -> Tensor:

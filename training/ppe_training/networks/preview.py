@@ -12,13 +12,13 @@ FEATURE_SIZE = 128
 
 
 class Preview(nn.Module):
-    """Styles [B,S] to RGB [B,3,size,size]: a 1×1 convolution on the 128 px features, fitted by least squares."""
+    """Styles [B,S] to RGB [B,3,size,size]: a 1×1 convolution on the features of half that size, fitted by least squares."""
 
-    def __init__(self, generator: Generator, styles: Tensor) -> None:
+    def __init__(self, generator: Generator, styles: Tensor, feature_size: int = FEATURE_SIZE) -> None:
         super().__init__()
         self.generator = generator
-        self.feature_size = min(FEATURE_SIZE, generator.resolution)
-        self.size = min(2 * FEATURE_SIZE, generator.resolution)
+        self.feature_size = min(feature_size, generator.resolution)
+        self.size = min(2 * feature_size, generator.resolution)
         with torch.enable_grad():
             probe = styles[:1].clone().requires_grad_()
             used = torch.autograd.grad(generator.features(probe, self.feature_size).square().sum(), probe)[0][0] != 0

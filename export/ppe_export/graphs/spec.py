@@ -1,0 +1,83 @@
+"""What every graph's definition gives, and the networks that it draws on."""
+
+import copy
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ppe_sdk.manifest import GraphInfo
+from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
+from ppe_training.checkpoints.clip import ClipCheckpoint
+from ppe_training.checkpoints.encoders import EncoderCheckpoint
+from ppe_training.checkpoints.mappers import MapperCheckpoint
+from ppe_training.networks.generator import Generator
+
+PROBE_SEED = 7
+USUAL_TOKENS = 12
+
+
+@dataclass
+class Networks:
+    """The networks of one bundle, each loaded when a graph first needs it."""
+
+    clip_checkpoint: ClipCheckpoint
+    checkpoint: GeneratorCheckpoint | None = None
+    mappers: Sequence[MapperCheckpoint] = ()
+    encoder: EncoderCheckpoint | None = None
+
+    @cached_property
+    def clip(self) -> Any:
+        return self.clip_checkpoint.network()
+
+    @cached_property
+    def generator(self) -> Generator:
+        assert self.checkpoint is not None
+        return self.checkpoint.network()
+
+    @cached_property
+    def digests(self) -> dict[str, object]:
+        """Of each part that there is."""
+        found: dict[str, object] = {"clip": self.clip_checkpoint.info.id}
+        if self.checkpoint is not None:
+            found["generator"] = hashlib.sha256(self.checkpoint.encode()).hexdigest()
+            found["mappers"] = [hashlib.sha256(mapper.encode()).hexdigest() for mapper in self.mappers]
+        if self.encoder is not None:
+            found |= {"encoder": self.encoder.id} | ({"space": True} if self.encoder.space else {})
+        return found
+
+
+@dataclass(frozen=True)
+class GraphSpec:
+    # A module whose `network` has `lower_precision`, if the graph comes in fp16.
+    module: Callable[[Networks], Any]
+    probes: Callable[[Networks], dict[str, Tensor]]
+    outputs: dict[str, str]
+    # The keys of `Networks.digests` that it is made from. A bundle that lacks one has no such graph.
+    parts: tuple[str, ...]
+    max_batch: int
+    cpu_batch: int
+    precisions: tuple[str, ...] = ("fp32", "fp16")
+    # The inputs that have no batch axis. They come last.
+    shared: tuple[str, ...] = ()
+
+    def build(self, networks: Networks, precision: str) -> nn.Module:
+        module = self.module(networks).eval()
+        if precision == "fp16":
+            module = copy.deepcopy(module)
+            module.network.lower_precision(torch.float16)
+        return module
+
+    def info(self, probes: dict[str, np.ndarray], context_length: int, max_batch: int | None) -> GraphInfo:
+        batched = (name for name in probes if name not in self.outputs and name not in self.shared)
+        inputs = {name: [list(probes[name].shape[1:])] * 3 for name in batched}
+        if "tokens" in inputs:
+            inputs["tokens"] = [[2], [USUAL_TOKENS], [context_length]]
+        shared = {name: list(probes[name].shape) for name in self.shared}
+        most = max_batch or self.max_batch
+        return GraphInfo(inputs, self.outputs, list(self.precisions), most, self.cpu_batch, shared)

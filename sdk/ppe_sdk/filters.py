@@ -1,0 +1,104 @@
+"""Filters: the small weights that CLIP's two engines take as inputs, and their files."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ppe_sdk import arrayfile, torch_file
+from ppe_sdk.bundle import Bundle
+from ppe_sdk.errors import BundleError, InputError, ModelError
+from ppe_sdk.manifest import DEFAULT_CLIP, ClipInfo
+
+NONE, ROBUST, FORGET, LEARN = "none", "robust", "forget-to-spell", "learn-to-spell"
+# Of the names under which a bundle lists its filters.
+PREFIX, ENDING = "filter-", ".safetensors"
+GATE = ("gate_in", "gate_out")
+# The logit of a gate that lets everything through.
+OPEN = -30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    """A `projection` [K,D] of both towers' outputs, or the image tower's gate, or nothing."""
+
+    name: str
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
+    # How it was trained. Nothing depends on this.
+    record: Mapping[str, Any] = field(default_factory=dict)
+
+    def encode(self, clip: ClipInfo) -> bytes:
+        arrays = {name: array.astype(np.float16) for name, array in self.arrays.items()}
+        details = {"name": self.name, "clip": {"name": Path(clip.name).name, "id": clip.id}, "record": self.record}
+        return arrayfile.encode("filter", arrays, details)
+
+    @classmethod
+    def read(cls, path: Path, clip: ClipInfo) -> "Filter":
+        """Ours, or a projection as the paper's authors save it. Refuses one that was made for another CLIP."""
+        with arrayfile.unpacking(path):
+            if torch_file.is_torch_file(path):
+                arrays, record = {"projection": torch_file.read_tensor(path, "W")}, {}
+                name, owner, belongs = path.stem, DEFAULT_CLIP, clip.name == DEFAULT_CLIP
+            else:
+                arrays, details = arrayfile.read(path, "filter")
+                name, record = str(details["name"]), details["record"]
+                owner, belongs = f"id {details['clip']['id'][:12]}", details["clip"]["id"] == clip.id
+            if not belongs:
+                raise ModelError(f"{path} was made for another CLIP ({owner}) than {clip.name}")
+            if set(arrays) != set(GATE):
+                rows, width = arrays["projection"].shape
+                if not 0 < rows <= width == clip.dimensions:
+                    raise ValueError(f"its projection is [{rows}, {width}], not [at most {clip.dimensions}, {clip.dimensions}]")
+            if not all(np.isfinite(array).all() and array.any() for array in arrays.values()):
+                raise ValueError("its weights are all zero, or not finite")
+        return cls(name, {key: array.astype(np.float32) for key, array in arrays.items()}, record)
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedFilter:
+    """As the engines take it. A projection is padded to [D,D], so only the first `dimensions` of an output count."""
+
+    dimensions: int
+    has_gate: bool
+    projection: np.ndarray
+    gate: Mapping[str, np.ndarray]
+
+    @classmethod
+    def of(cls, source: Filter, bundle: Bundle) -> "LoadedFilter":
+        width, shapes = bundle.manifest.clip.dimensions, bundle.manifest.graphs["image"].shared
+        matrix = source.arrays.get("projection", np.eye(width, dtype=np.float32))
+        has_gate = GATE[0] in source.arrays
+        gate = {name: source.arrays[name] if has_gate else np.zeros(shapes[name], np.float32) for name in GATE}
+        if any(list(gate[name].shape) != shapes[name] for name in GATE):
+            raise ModelError(f"the gate {source.name!r} does not fit this bundle's image engine")
+        if not has_gate:
+            gate["gate_out"][:, -1] = OPEN
+        # Its scale does not matter, and this one suits half precision.
+        padded = np.pad(matrix / np.linalg.norm(matrix, axis=1).mean(), ((0, width - len(matrix)), (0, 0)))
+        return cls(len(matrix), has_gate, padded, gate)
+
+
+def listed_name(name: str) -> str:
+    return f"{PREFIX}{name}{ENDING}"
+
+
+def filter_names(bundle: Bundle) -> list[str]:
+    listed = (name for name in bundle.manifest.files if name.startswith(PREFIX))
+    return [NONE, *sorted(name.removeprefix(PREFIX).removesuffix(ENDING) for name in listed)]
+
+
+def load_filter(bundle: Bundle, choice: str | Path) -> LoadedFilter:
+    """A string is a name in the bundle, never a file."""
+    clip = bundle.manifest.clip
+    if isinstance(choice, Path):
+        return LoadedFilter.of(Filter.read(choice, clip), bundle)
+    if choice == NONE:
+        return LoadedFilter.of(Filter(NONE), bundle)
+    if choice in filter_names(bundle):
+        return LoadedFilter.of(Filter.read(bundle.file(listed_name(choice)), clip), bundle)
+    if choice in (ROBUST, FORGET, LEARN):
+        command = f"ppe train {'gate' if choice == ROBUST else f'projection {choice}'} PHOTOS{bundle.option()}"
+        raise BundleError(f"the bundle has no {choice} filter for {clip.name}: run `{command}`, or choose the filter none")
+    raise InputError(f"unknown filter {choice!r}: choose from {', '.join(filter_names(bundle))}")

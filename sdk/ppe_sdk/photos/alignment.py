@@ -1,0 +1,125 @@
+"""FFHQ's alignment. Photo coordinates are x right and y down, with pixel centres at whole numbers."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from ppe_sdk.errors import InputError
+from ppe_sdk.pictures import Photo, on_white
+
+# For each layout of landmarks, those of the left eye, the right eye and the mouth corners.
+LAYOUTS = {5: ([0], [1], [3, 4]), 68: (range(36, 42), range(42, 48), [48, 54]), 98: (range(60, 68), range(68, 76), [76, 82])}
+# A dimmer picture is brightened until its highlights reach this level, for the networks alone.
+HIGHLIGHTS, MAX_GAIN = 200, 10.0
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The square of a photo that a generator's picture covers. Points are complex numbers, x + iy."""
+
+    centre: complex
+    # From the middle of its left edge to that of its right.
+    across: complex
+
+    @classmethod
+    def around(cls, landmarks: np.ndarray) -> "Frame":
+        points = landmarks @ np.array([1, 1j])
+        left, right, mouth = (points[list(part)].mean() for part in LAYOUTS[len(points)])
+        eyes = (left + right) / 2
+        direction = (right - left) - 1j * (mouth - eyes)
+        side = max(4 * abs(right - left), 3.6 * abs(mouth - eyes))
+        return cls(complex(eyes + 0.1 * (mouth - eyes)), complex(side * np.exp(1j * np.angle(direction))))
+
+    @classmethod
+    def whole(cls, pixels: np.ndarray) -> "Frame":
+        """The smallest upright one that holds the picture."""
+        height, width = pixels.shape[:2]
+        return cls(complex(width - 1, height - 1) / 2, complex(max(width, height)))
+
+    @property
+    def side(self) -> float:
+        return abs(self.across)
+
+    def turned(self, degrees: float, scale: float = 1.0) -> "Frame":
+        return Frame(self.centre, complex(self.across * scale * np.exp(1j * np.radians(degrees))))
+
+    def moved(self, shift: complex, turn: complex) -> "Frame":
+        """`shift` is in its own axes, as shares of its side."""
+        return Frame(self.centre + shift * self.across, self.across * turn)
+
+    def matrix(self, size: int) -> np.ndarray:
+        """[2,3], from the pixels of a crop of this size to the photo's."""
+        step = self.across / size
+        origin = self.centre - step * (size - 1) / 2 * (1 + 1j)
+        return np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+
+    def bounds(self, shape: tuple[int, ...], margin: float = 0) -> tuple[slice, slice]:
+        """The rows and columns of a photo of this shape that it touches."""
+        reach = (abs(self.across.real) + abs(self.across.imag)) / 2 + margin
+        rows, columns = (
+            slice(*np.clip([np.floor(middle - reach), np.ceil(middle + reach) + 1], 0, length).astype(int).tolist())
+            for middle, length in zip((self.centre.imag, self.centre.real), shape, strict=False)
+        )
+        return rows, columns
+
+    def crop(self, pixels: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+        """[size, size, channels]. Its cost follows `size`, however large the photo or the frame."""
+        step = self.side / size
+        rows, columns = self.bounds(pixels.shape, 3 * step)
+        # Samples a few pixels of each cell and averages them, then turns.
+        stride = max(int(step / 3), 1)
+        part = pixels[rows.start + stride // 2 : rows.stop : stride, columns.start + stride // 2 : columns.stop : stride]
+        if part.size == 0:
+            return np.zeros((size, size, *pixels.shape[2:]), pixels.dtype)
+        shrink = max(min(round(step / stride), *part.shape[:2]), 1)
+        height, width = part.shape[0] // shrink, part.shape[1] // shrink
+        part = cv2.resize(part[: height * shrink, : width * shrink], (width, height), interpolation=cv2.INTER_AREA)
+        matrix = self.matrix(size)
+        matrix[:, 2] -= np.array([columns.start, rows.start]) + stride // 2 + stride * (shrink - 1) / 2
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(part, matrix / (stride * shrink), (size, size), flags=flags, borderMode=border)
+
+    def inside(self, shape: tuple[int, ...], size: int) -> np.ndarray:
+        """Float32 [size, size]: 1 where the crop shows the photo, and 0 past its edge."""
+        grid = np.mgrid[:size, :size][::-1]
+        places = np.tensordot(self.matrix(size)[:, :2], grid, 1) + self.matrix(size)[:, 2, None, None]
+        return ((places >= -0.5) & (places <= np.array(shape[1::-1])[:, None, None] - 0.5)).all(0).astype(np.float32)
+
+
+def read_landmarks(landmarks: Any) -> np.ndarray:
+    try:
+        points = np.asarray(landmarks, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"landmarks must be numbers: {error}") from error
+    if points.shape[1:] != (2,) or len(points) not in LAYOUTS or not np.isfinite(points).all():
+        raise InputError(f"landmarks must be 5, 68 or 98 finite (x, y) pairs in pixels, not {list(points.shape)}")
+    return points
+
+
+def exposure_gain(pixels: np.ndarray) -> float:
+    sample = pixels[:: len(pixels) // 64 + 1, :: len(pixels) // 64 + 1].max(2)
+    return float(np.clip(HIGHLIGHTS / max(np.percentile(sample, 99), 1), 1, MAX_GAIN))
+
+
+def aligned_crop(photo: Photo, frame: Frame, size: int) -> tuple[np.ndarray, float]:
+    """As the networks should see it, and the gain by which it was brightened."""
+    crop = frame.crop(photo.pixels, size)
+    if photo.alpha is not None:
+        crop = np.asarray(on_white(Image.fromarray(np.dstack([crop, frame.crop(photo.alpha, size)]))))
+    gain = exposure_gain(crop)
+    return cv2.convertScaleAbs(crop, alpha=gain), gain
+
+
+@cache
+def inner_face(size: int) -> np.ndarray:
+    """Float32 [size, size]: 1 from brows to mouth, fading to 0 at the hair and ears."""
+    places = (np.arange(size, dtype=np.float32) + 0.5) / size
+    return np.exp(-np.square(np.square((places - 0.5) / 0.23) + np.square((places[:, None] - 0.58) / 0.28)))
+
+
+def resized(pixels: np.ndarray, size: int) -> np.ndarray:
+    return cv2.resize(pixels, (size, size), interpolation=cv2.INTER_AREA if size < len(pixels) else cv2.INTER_LINEAR)

@@ -1,0 +1,50 @@
+"""An inverted photo, and its file."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ppe_sdk import arrayfile
+from ppe_sdk.errors import InputError
+from ppe_sdk.files import PathLike, write_bytes
+from ppe_sdk.photos.alignment import Frame
+from ppe_sdk.photos.finding import MAX_FACES, check_frame
+from ppe_sdk.pictures import Photo, read_photo
+from ppe_sdk.saving import encode_picture
+
+ENDING = ".face"
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A photo with one or more of its faces inverted. It can be edited many times, saved and loaded."""
+
+    photo: Photo = field(repr=False)
+    frames: tuple[Frame, ...]
+    latents: np.ndarray = field(repr=False)
+    """float32 [faces, rows, width]."""
+    generator: dict[str, str]
+    """The name and id of the generator that the latents belong to."""
+
+    def save(self, path: PathLike) -> None:
+        """The file holds the whole photo, losslessly, and no location."""
+        frames = np.array([(frame.centre, frame.across) for frame in self.frames]).view(np.float64)
+        photo = np.frombuffer(encode_picture(self.photo, ".png"), np.uint8)
+        arrays = {"photo": photo, "frames": frames, "latents": self.latents}
+        write_bytes(Path(path), arrayfile.encode("face", arrays, {"generator": self.generator}))
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Face":
+        arrays, details = arrayfile.read(Path(path), "face")
+        with arrayfile.unpacking(Path(path)):
+            generator = {key: str(details["generator"][key]) for key in ("name", "id")}
+            return cls.of(read_photo(arrays["photo"].tobytes()), arrays["frames"], arrays["latents"], generator)
+
+    @classmethod
+    def of(cls, photo: Photo, frames: np.ndarray, latents: np.ndarray, generator: dict[str, str]) -> "Face":
+        """From parts that came from outside. `frames` [faces, 4] holds each one's centre and `across`."""
+        if frames.shape != (len(latents), 4) or not 0 < len(frames) <= MAX_FACES:
+            raise InputError(f"a face needs 1 to {MAX_FACES} frames, and a latent for each")
+        checked = tuple(check_frame(Frame(complex(x, y), complex(u, v)), photo.pixels) for x, y, u, v in frames)
+        return cls(photo, checked, latents, generator)

@@ -1,0 +1,46 @@
+"""Where a picture holds writing, as the gate sees it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+from PIL import Image
+
+MAX_TILES = 8
+LIKELY = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Writing:
+    grid: np.ndarray = field(repr=False)
+    """float32 [rows, columns] over the whole picture: how likely each cell is to hold writing."""
+
+    @property
+    def amount(self) -> float:
+        """The share of the picture's cells that hold writing."""
+        return float((self.grid > LIKELY).mean())
+
+    @property
+    def score(self) -> float:
+        """How likely the likeliest cell is: the figure to rank pictures by."""
+        return float(self.grid.max())
+
+    @cached_property
+    def boxes(self) -> list[tuple[float, float, float, float]]:
+        """(left, top, right, bottom) as shares of the width and height, largest first."""
+        rows, columns = self.grid.shape
+        found = cv2.connectedComponentsWithStats((self.grid > LIKELY).astype(np.uint8))[2][1:].tolist()
+        found.sort(key=lambda stats: -stats[cv2.CC_STAT_AREA])
+        return [(x / columns, y / rows, (x + width) / columns, (y + height) / rows) for x, y, width, height, _ in found]
+
+    def __repr__(self) -> str:
+        return f"Writing(amount={self.amount:.3f}, score={self.score:.3f}, boxes={len(self.boxes)})"
+
+
+def tiles_of(image: Image.Image, size: int) -> np.ndarray:
+    """The whole picture as a row or column of squares [down, across, size, size, 3], each squeezed a little."""
+    width, height = image.size
+    across, down = (int(np.clip(round(ratio), 1, MAX_TILES)) for ratio in (width / height, height / width))
+    pixels = np.asarray(image.resize((across * size, down * size), Image.Resampling.BICUBIC))
+    return pixels.reshape(down, size, across, size, 3).swapaxes(1, 2)

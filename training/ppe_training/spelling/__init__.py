@@ -1,0 +1,1 @@
+"""Training the filters that separate what CLIP sees from what it reads."""

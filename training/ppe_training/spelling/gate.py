@@ -1,0 +1,136 @@
+"""The `robust` filter. It first learns which patches hold writing, then end to end what to hide from each head."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from tqdm import tqdm
+
+from ppe_sdk.batching import batched
+from ppe_sdk.classification import SCALE, TEMPLATE
+from ppe_sdk.filters import GATE, Filter
+from ppe_sdk.manifest import ClipInfo
+from ppe_training.checkpoints.clip import load_clip
+from ppe_training.descent import Schedule, descend, rows_at
+from ppe_training.device import choose_device, fast_dtype, keep_freed_memory
+from ppe_training.networks.clip import ImageTower, TextTower, gate_logits, tokens_of
+from ppe_training.resuming import SavedRun
+from ppe_training.spelling.lettering import write_on
+from ppe_training.spelling.sources import Sources
+from ppe_training.spelling.tuples import photo_reader
+
+# The shares of examples with no writing, with a blank note, and with more than one piece of writing.
+CLEAN, BLANK, SEVERAL = 0.17, 0.05, 0.2
+# A patch holds writing from this share of it.
+TOUCHED = 0.12
+SPOTTING = Schedule(1500, 3e-3, decay=0.3)
+SPOTTING_BATCH, STEERING_BATCH = 32, 16
+STEERING_RATE = 1.5e-3
+# In the second stage, the weights of the first stage's loss and of agreeing with the clean photo about the classes.
+KEEP_SPOTTING, CLASSES = 0.3, 0.1
+MAX_CLASSES = 2000
+
+
+@dataclass(frozen=True)
+class Settings:
+    examples: int
+    steps: int
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Examples:
+    # [N, 1 + patches, C], as the gate reads them; [N, patches], how much of each is writing; and the photos' numbers.
+    tokens: Tensor
+    writing: Tensor
+    photos: Tensor
+
+
+def example(photo: np.ndarray, sources: Sources, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A photo that may have been written on, and the mask of its writing."""
+    mask, kind = np.zeros(photo.shape[:2], np.float32), random.random()
+    for _ in range(0 if kind < CLEAN else int(random.integers(2, 4)) if kind > 1 - SEVERAL else 1):
+        if (choice := random.random()) < 0.5:
+            text = sources.photos[random.integers(len(sources.photos))].label[:30]
+        else:
+            words = [sources.word(random, random.random() < 0.8) for _ in range(1 if choice < 0.8 else random.integers(2, 8))]
+            text = "\n".join(" ".join(line) for line in batched(words, int(random.integers(1, 3))))
+        written = write_on(photo, text, sources.font(random), random, blank=CLEAN <= kind < CLEAN + BLANK)
+        photo, mask = written.pixels, np.maximum(mask * (1 - written.covered), written.letters)
+    if random.random() < 0.5:
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(50, 96))]
+        photo = np.asarray(cv2.imdecode(cv2.imencode(".jpg", photo, quality)[1], cv2.IMREAD_COLOR))
+    return photo, mask
+
+
+class GateTrainer:
+    def __init__(self, clip: ClipInfo, sources: Sources, settings: Settings, device: str = "auto") -> None:
+        keep_freed_memory()
+        self._sources, self._settings, self._key = sources, settings, (clip.id, sources.stamp, settings)
+        self._device, model = choose_device(device), load_clip(clip)
+        labels = sorted({photo.label for photo in sources.photos})[:MAX_CLASSES]
+        prompts = (tokens_of(batch) for batch in batched(map(TEMPLATE.format, labels), 256))
+        self._classes = torch.cat(list(map(TextTower(model), prompts))).to(self._device)
+        self._tower = ImageTower(model).lower_precision(fast_dtype(self._device)).to(self._device)
+        self._read: Callable[[Path], np.ndarray] = photo_reader(clip.image_size)
+
+    def train(self, name: str, clean: np.ndarray) -> Filter:
+        """`clean` holds the plain embeddings of the photos. A run that was killed goes on in its second stage."""
+        examples = self._examples()
+        gate = self._spot(examples)
+        self._steer(gate, examples, torch.from_numpy(clean).to(self._device))
+        arrays = {key: values.detach().cpu().numpy() for key, values in zip(GATE, gate, strict=True)}
+        return Filter(name, arrays, asdict(self._settings) | {"photos": len(clean), "fonts": len(self._sources.fonts)})
+
+    def _examples(self) -> Examples:
+        photos, tower, random = self._sources.photos, self._tower, np.random.default_rng(self._settings.seed)
+        numbers = np.arange(self._settings.examples) % len(photos)
+        tokens, writing = [], []
+        for batch in batched(tqdm(numbers, "writing on photos", leave=False, disable=None), 32):
+            made = (example(self._read(photos[number].path), self._sources, random) for number in batch)
+            pixels, masks = (torch.from_numpy(np.stack(part)).to(self._device) for part in zip(*made, strict=True))
+            tokens.append(tower.tokens(pixels.float()).bfloat16())
+            writing.append(F.avg_pool2d(masks, tower.patch).flatten(1))
+        return Examples(torch.cat(tokens), torch.cat(writing), torch.from_numpy(numbers).to(self._device))
+
+    def _logits(self, gate: list[Tensor], examples: Examples, rows: list[int]) -> tuple[Tensor, Tensor, Tensor]:
+        """The tokens, the gate's logits, and the loss of the first of those."""
+        tokens = examples.tokens[rows].to(self._tower.patches.weight.dtype)
+        logits = gate_logits(tokens, *gate)
+        truth = (examples.writing[rows] / (2 * TOUCHED)).clamp(max=1)
+        return tokens, logits, F.binary_cross_entropy_with_logits(logits[..., 0], truth)
+
+    def _spot(self, examples: Examples) -> list[Tensor]:
+        random = torch.Generator().manual_seed(self._settings.seed)
+        (width, inputs), (outputs, _) = self._tower.gate_shapes
+        gate = [torch.randn(width, inputs, generator=random) / inputs**0.5, torch.zeros(1, width + 1)]
+        gate = [values.to(self._device).requires_grad_() for values in gate]
+        count, run = len(examples.photos), SavedRun("spotting", *self._key)
+        schedule = replace(SPOTTING, steps=min(SPOTTING.steps, count))
+
+        def loss_at(step: int) -> Tensor:
+            return self._logits(gate, examples, rows_at(step, SPOTTING_BATCH, count, 0))[2]
+
+        descend("spotting writing", [{"params": gate}], loss_at, schedule, run)
+        run.discard()
+        # Every head starts by passing over what is spotted.
+        return [gate[0], gate[1].detach().repeat(outputs, 1).requires_grad_()]
+
+    def _steer(self, gate: list[Tensor], examples: Examples, clean: Tensor) -> None:
+        def loss_at(step: int) -> Tensor:
+            rows = rows_at(step, STEERING_BATCH, len(examples.photos), 1)
+            tokens, logits, spotting = self._logits(gate, examples, rows)
+            found, wanted = self._tower.late(tokens, logits), clean[examples.photos[rows]]
+            guessed, known = ((SCALE * vectors @ self._classes.T).log_softmax(1) for vectors in (found, wanted))
+            confusion = F.kl_div(guessed, known, reduction="batchmean", log_target=True)
+            return 1 - (found * wanted).sum(1).mean() + CLASSES * confusion + KEEP_SPOTTING * spotting
+
+        run = SavedRun("steering", *self._key)
+        groups = [{"params": gate[:1], "pace": 0.3}, {"params": gate[1:], "pace": 3.0}]
+        descend("steering attention", groups, loss_at, Schedule(self._settings.steps, STEERING_RATE), run)
+        run.discard()

@@ -1,0 +1,79 @@
+"""The paper's orthogonal projections (its equations 1 and 2)."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ppe_sdk.errors import InputError
+from ppe_sdk.filters import FORGET, LEARN, Filter
+from ppe_training.descent import Schedule, descend, rows_at
+from ppe_training.resuming import SavedRun
+from ppe_training.spelling.tuples import Tuples
+
+# What each loss pairs.
+TERMS = {
+    1: ("photo", "label"),
+    2: ("written_on", "label"),
+    3: ("word_image", "word"),
+    4: ("written_on", "word_image"),
+    5: ("written_on", "word"),
+    6: ("written_on", "photo"),
+}
+READING = {3, 4, 5}
+BATCH = 128
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: str
+    dimensions: int
+    terms: tuple[int, ...]
+    # The paper's γ.
+    orthogonality: float = 0.5
+    steps: int = 1500
+    rate: float = 1e-3
+    # Cosines are multiplied by this in the terms that are lowered. The authors' code has 1.
+    scale: float = 1.0
+    seed: int = 0
+
+
+RECIPES = {FORGET: Recipe(FORGET, 256, (1, 2, 5, 6)), LEARN: Recipe(LEARN, 64, (1, 3, 4, 5))}
+
+
+def check_recipe(recipe: Recipe, width: int) -> None:
+    if not recipe.terms or not set(recipe.terms) <= set(TERMS):
+        raise InputError("the loss terms are numbered 1 to 6")
+    if recipe.dimensions > width:
+        raise InputError(f"a projection of this CLIP has at most {width} dimensions, not {recipe.dimensions}")
+
+
+def projection_loss(matrix: Tensor, batch: dict[str, Tensor], recipe: Recipe) -> Tensor:
+    projected = {name: F.normalize(rows @ matrix.T, dim=1) for name, rows in batch.items()}
+    loss = recipe.orthogonality * torch.linalg.norm(torch.eye(len(matrix)) - matrix @ matrix.T)
+    for term in recipe.terms:
+        lowered = (term in READING) == (recipe.kind == LEARN)
+        logits = projected[TERMS[term][0]] @ projected[TERMS[term][1]].T * (recipe.scale if lowered else 1)
+        pairs = torch.arange(len(logits))
+        loss = loss + (F.cross_entropy(logits, pairs) + F.cross_entropy(logits.T, pairs)) / (2 if lowered else -2)
+    return loss
+
+
+def train_projection(tuples: Tuples, recipe: Recipe, name: str) -> Filter:
+    used = {part for term in recipe.terms for part in TERMS[term]}
+    data = {part: torch.from_numpy(getattr(tuples, part)) for part in sorted(used)}
+    count, width = tuples.photo.shape
+    check_recipe(recipe, width)
+    start = torch.empty(recipe.dimensions, width)
+    matrix = torch.nn.init.orthogonal_(start, generator=torch.Generator().manual_seed(recipe.seed)).requires_grad_()
+
+    def loss_at(step: int) -> Tensor:
+        rows = rows_at(step, min(BATCH, count), count, recipe.seed)
+        return projection_loss(matrix, {part: values[rows] for part, values in data.items()}, recipe)
+
+    run = SavedRun("projection", tuples.written_on, recipe)
+    descend(name, [{"params": [matrix]}], loss_at, Schedule(recipe.steps, recipe.rate), run)
+    run.discard()
+    return Filter(name, {"projection": np.array(matrix.detach())}, asdict(recipe) | {"tuples": count})

@@ -1,0 +1,69 @@
+"""The paper's five-part tuples, as CLIP embeddings that are computed once and kept."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from ppe_sdk import Embedder
+from ppe_sdk.filters import NONE
+from ppe_sdk.manifest import ClipInfo
+from ppe_sdk.pictures import centre_square, read_picture
+from ppe_training.resuming import SavedRun
+from ppe_training.spelling.lettering import word_image, write_on
+from ppe_training.spelling.sources import Sources
+
+CLASS_PROMPT = "an image of {}"
+CHUNK = 500
+
+
+@dataclass(frozen=True)
+class Tuples:
+    """Rows [N,D], the paper's x_i, y_i, x_t, y_t and x_it. Even rows have real words, and odd rows nonsense."""
+
+    photo: np.ndarray
+    label: np.ndarray
+    word_image: np.ndarray
+    word: np.ndarray
+    written_on: np.ndarray
+
+
+def photo_reader(size: int) -> Callable[[Path], np.ndarray]:
+    @lru_cache(4096)
+    def read(path: Path) -> np.ndarray:
+        return centre_square(read_picture(path, size), size)
+
+    return read
+
+
+def embed_tuples(embedder: Embedder, clip: ClipInfo, sources: Sources, count: int) -> Tuples:
+    """Goes round the photos, with a new word each time. Finished chunks are kept in the home folder."""
+    images, texts = partial(embedder.embed_images, filter=NONE), partial(embedder.embed_texts, filter=NONE)
+    photos, stamp = sources.photos[:count], sources.stamp
+    read = photo_reader(clip.image_size)
+
+    def plain() -> dict[str, np.ndarray]:
+        paths = tqdm([photo.path for photo in photos], "embedding photos", leave=False, disable=None)
+        return {"photo": images(map(read, paths)), "label": texts(CLASS_PROMPT.format(photo.label) for photo in photos)}
+
+    def written(rows: range) -> dict[str, np.ndarray]:
+        random = np.random.default_rng(rows.start)
+        words = [sources.word(random, real=row % 2 == 0) for row in rows]
+        alone = (word_image(word, sources.font(random), clip.image_size, random) for word in words)
+        on_photos = (
+            write_on(read(photos[row % len(photos)].path), word, sources.font(random), random).pixels
+            for row, word in zip(rows, words, strict=True)
+        )
+        return {"word_image": images(alone), "word": texts(words), "written_on": images(on_photos)}
+
+    parts = SavedRun("photos", clip.id, stamp, len(photos)).remembered(plain)
+    parts = {name: values[np.arange(count) % len(photos)] for name, values in parts.items()}
+    spans = [range(start, min(start + CHUNK, count)) for start in range(0, count, CHUNK)]
+    chunks = [
+        SavedRun("tuples", clip.id, stamp, len(photos), rows).remembered(partial(written, rows))
+        for rows in tqdm(spans, "embedding words", leave=False, disable=None)
+    ]
+    return Tuples(**parts, **{name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]})
