@@ -80,10 +80,10 @@ def edit_trainer(kind: str) -> Callable[..., None]:
         protected: Annotated[int | None, Option(min=1, help="The paper's N. Default: 10.")] = None,
         entanglement: Annotated[float | None, Option(min=0, max=1e6, help="The paper's λ_E.")] = None,
         region: Annotated[
-            str | None, Option(help="What may change: hair, ears, eyes, mouth, face or whole.", hidden=hidden)
+            str | None, Option(help="What may change: hair, ears, eyes, mouth, face, skin or whole.", hidden=hidden)
         ] = None,
         colour: Annotated[
-            str | None, Option(help="What the hair, eyes or face should become: purple, #a0a0a4.", hidden=hidden)
+            str | None, Option(help="What the hair, eyes or skin should become: purple, #a0a0a4.", hidden=hidden)
         ] = None,
         toward: Annotated[str | None, Option(metavar="TEXT", help="A fuller description to train towards.")] = None,
         avoid: Annotated[str | None, Option(metavar="TEXT", help="A look to steer clear of.", hidden=hidden)] = None,

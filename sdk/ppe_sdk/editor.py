@@ -142,8 +142,9 @@ class Editor(EngineOwner):
         results = []
         for subject, plan, group in zip(subjects, plans, groups, strict=True):
             own = [next(images) for _ in group]
-            photo = self._photos.carry(subject, own) if isinstance(subject, Face) else Photo(own[0], generated=True)
-            results.append(Edit(photo, plan.protected, tuple(step for step, _ in plan.steps)))
+            steps = tuple(step for step, _ in plan.steps)
+            photo = self._photos.carry(subject, own, steps) if isinstance(subject, Face) else Photo(own[0], generated=True)
+            results.append(Edit(photo, plan.protected, steps))
         return results
 
     def _plan(self, edits: Edits, strength: float, instant: bool) -> Plan:

@@ -11,7 +11,7 @@ from ppe_sdk.tokenizer import clean
 
 _OWNER = r"(?:her|his|their|my|its|the)"
 _PERSON = r"(?:(?:the|this|that|my) (?:person|man|woman|guy|girl|boy|lady|face|photo|picture)|her|him|them|me|it|this)"
-_COLOUR = r"(?:black|white|gr[ae]y|silver|red|orange|yellow|gold|green|blue|purple|pink|brown|blonde?|salt)"
+COLOUR = r"(?:black|white|gr[ae]y|silver|red|orange|yellow|gold|green|blue|purple|pink|brown|blonde?|salt)"
 _PART = r"(?:hair|eyes|eyebrows|brows|lips|skin|nose|mouth|teeth|face|chin|jaw|cheeks|ears|beard|smile|forehead)"
 
 # Each is taken off the front of a clause, as often as it fits, and multiplies the amount.
@@ -41,7 +41,7 @@ _REWRITES = [
 _PART_FIRST = re.compile(rf"({_PART})(?: colou?r)?(?: to| into| look)? (.+)")
 # Never between two colours: "black and white hair" is one look.
 _JOINT = re.compile(
-    rf"\b({_COLOUR} and {_COLOUR}|salt and pepper)\b|,? (?:and|but|plus|&|\+) |[,;] |,? (?=(?:without|with no|n?or) )"
+    rf"\b({COLOUR} and {COLOUR}|salt and pepper)\b|,? (?:and|but|plus|&|\+) |[,;] |,? (?=(?:without|with no|n?or) )"
 )
 
 # Words that name one thing, for finding a trained edit.
@@ -94,7 +94,7 @@ def read_clauses(text: str) -> list[Clause]:
 
 
 def _is_adjective(look: str) -> bool:
-    return bool(re.fullmatch(rf"{_COLOUR}|long|short|curly|wavy|straight|thick|thin|big|small|dark|bright|full", look))
+    return bool(re.fullmatch(rf"{COLOUR}|long|short|curly|wavy|straight|thick|thin|big|small|dark|bright|full", look))
 
 
 def _continues_removal(part: str) -> bool:

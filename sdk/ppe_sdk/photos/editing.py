@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -19,7 +20,9 @@ from ppe_sdk.photos.face import Face
 from ppe_sdk.photos.finding import Choice, find_frames, given_frame
 from ppe_sdk.photos.inversion import Inverter
 from ppe_sdk.photos.pasting import paste
+from ppe_sdk.photos.spill import OUTER, WIDER, recolours_hair, spill
 from ppe_sdk.pictures import Photo, Picture, read_photo
+from ppe_sdk.planner import Step
 
 LEAST_WORKING_SIZE = 64
 
@@ -48,15 +51,21 @@ class PhotoEditor:
         found, latents = zip(*(inverter.invert(photo, frame, adjust=not aligned) for frame in frames), strict=True)
         return Face(photo, found, np.stack(latents), self._bundle.generator.label)
 
-    def carry(self, face: Face, edited: Sequence[np.ndarray]) -> Photo:
+    def carry(self, face: Face, edited: Sequence[np.ndarray], steps: Sequence[Step]) -> Photo:
         """`edited` holds the generator's picture for each of the face's latents."""
         if (carriers := self._carriers.get(face)) is None:
             carriers = self._carriers[face] = [self._carrier(face, i) for i in range(len(edited))]
         pixels = face.photo.pixels
         result = pixels.copy()
         for i, (carrier, frame, after) in enumerate(zip(carriers, face.frames, edited, strict=True)):
-            if change := carrier.change(after):
-                paste(change, frame, pixels if i == 0 else result.copy(), result)
+            if (change := carrier.change(after, steps)) is None:
+                continue
+            paste(change, frame, result)
+            wider = frame.turned(0, WIDER)
+            if any(recolours_hair(step.text) for step in steps):
+                size = min(round(wider.side), len(after))
+                if beyond := spill(partial(wider.crop, pixels), wider.crop(result, OUTER), size):
+                    paste(beyond, wider, result)
         return replace(face.photo, pixels=result)
 
     def _carrier(self, face: Face, index: int) -> Carrier:

@@ -9,16 +9,17 @@ from ppe_sdk.photos.carry import Change
 TILE = 512
 
 
-def paste(change: Change, frame: Frame, source: np.ndarray, result: np.ndarray) -> None:
-    """Reads `source`, and writes into `result`, another array."""
-    rows, columns = frame.bounds(source.shape)
+def paste(change: Change, frame: Frame, pixels: np.ndarray) -> None:
+    """In place."""
+    rows, columns = frame.bounds(pixels.shape)
     across = frame.across
     shift = cv2.transform(change.shift, np.array([[across.real, -across.imag], [across.imag, across.real]]))
     fields = np.dstack([shift, 1 - change.kept, change.mask])
     reach = int(np.abs(shift).max()) + 3
+    finished = []  # Written last, since a tile reads past its own edge.
     for top in range(rows.start, rows.stop, TILE):
         for left in range(columns.start, columns.stop, TILE):
-            tile = result[top : min(top + TILE, rows.stop), left : min(left + TILE, columns.stop)]
+            tile = pixels[top : min(top + TILE, rows.stop), left : min(left + TILE, columns.stop)]
             placed = _placed(fields, frame, top, left, tile.shape)
             x, y, width, height = cv2.boundingRect((placed[..., 3] > 0).astype(np.uint8))
             if width == 0:
@@ -26,11 +27,13 @@ def paste(change: Change, frame: Frame, source: np.ndarray, result: np.ndarray) 
             tile, placed = tile[y : y + height, x : x + width], placed[y : y + height, x : x + width]
             y, x = top + y, left + x
             above, before = min(reach, y), min(reach, x)
-            around = source[y - above : y + height + reach, x - before : x + width + reach]
+            around = pixels[y - above : y + height + reach, x - before : x + width + reach]
             places = placed[..., :2] + np.array([before, above], np.float32)
             moved = cv2.remap(around, places, None, cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
             values = moved * (1 - placed[..., 2:3]) + _placed(change.added, frame, y, x, tile.shape)
-            np.copyto(tile, (values + 0.5).clip(0, 255).astype(np.uint8), where=placed[..., 3:] > 0)
+            finished.append((tile, (values + 0.5).clip(0, 255).astype(np.uint8), placed[..., 3:] > 0))
+    for tile, values, where in finished:
+        np.copyto(tile, values, where=where)
 
 
 def _placed(field: np.ndarray, frame: Frame, top: int, left: int, shape: tuple[int, ...]) -> np.ndarray:

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from ppe_sdk.aims import Aim
 from ppe_sdk.predict import Predictor
-from ppe_training.edits.regions import Tint, outside
+from ppe_sdk.regions import inside
+from ppe_training.edits.tint import Tint
 from ppe_training.rig import Rig
 
 # How much of the running mean of each attribute's change is kept from step to step.
@@ -62,7 +63,7 @@ class Loss:
         region: str = "whole",
         tint: Tint | None = None,
     ) -> None:
-        self._tint, kept = tint, outside(region, rig.preview.size).to(rig.device, torch.float32)
+        self._tint, kept = tint, torch.from_numpy(~inside([region], rig.preview.size)).to(rig.device, torch.float32)
         self._outside = kept / kept.mean().clamp_min(1e-6)
         self._coefficients, self._backdrop = coefficients, rig.backdrop / rig.backdrop.mean()
         protected, others = aim.prediction.protected, aim.prediction.others

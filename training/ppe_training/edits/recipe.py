@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from ppe_sdk.errors import InputError
 from ppe_sdk.predict import PROTECTED
+from ppe_sdk.regions import WORDS
 from ppe_training.edits.loss import Coefficients
 
 MAX_SETTING = 1000
@@ -30,13 +31,18 @@ class Recipe:
     breadth: float = 0.0
     # It changes a face this much less for each standard deviation of the look that the face has already.
     adaptation: float = 0.25
-    region: str = "auto"
+    # What it may change: by default, what its text names. And the colour that this should take.
+    region: str | None = None
     colour: str | None = None
     # A description to train towards, where the edit's name says too little.
     toward: str | None = None
     # A look that the edit tends to slide into, as glasses do into sunglasses.
     avoid: str | None = None
     coefficients: Coefficients = field(default_factory=Coefficients)
+
+    def __post_init__(self) -> None:
+        if self.region not in (None, *WORDS, "whole"):
+            raise InputError(f"unknown region {self.region!r}: choose from {', '.join(WORDS)}, whole")
 
     def changed(self, **changes: float | str | None) -> "Recipe":
         """Of settings and coefficients alike. None keeps one as it is."""

@@ -16,6 +16,7 @@ from ppe_sdk.direction import Direction
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import write_bytes
 from ppe_sdk.instant import InstantEdits
+from ppe_sdk.regions import regions_of
 from ppe_sdk.text_encoder import unit_rows
 from ppe_sdk.tokenizer import clean
 from ppe_sdk.wording import read_clauses
@@ -23,7 +24,7 @@ from ppe_training.descent import Schedule, descend, rows_at
 from ppe_training.edits.learners import DirectionLearner, Learner, MapperLearner
 from ppe_training.edits.loss import Loss, View, view
 from ppe_training.edits.recipe import Recipe
-from ppe_training.edits.regions import Tint, region_of
+from ppe_training.edits.tint import Tint
 from ppe_training.resuming import SavedRun
 from ppe_training.rig import Rig
 from ppe_training.vocabulary import Vocabulary
@@ -60,7 +61,7 @@ class Trainer:
         if recipe.avoid:
             avoided = self._rig.embed_texts([clean(recipe.avoid)])[0]
             aim = replace(aim, vector=unit_rows(aim.vector - AVOIDANCE * avoided))
-        region = region_of(aim.look, recipe.region)
+        region = recipe.region or regions_of(look)[0]
         tint = Tint(region, recipe.colour) if recipe.colour else None
         learner = self._learner(aim, recipe, tint)
         run = SavedRun(self._rig.key, *self._data, aim.look, recipe)

@@ -6,12 +6,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ppe_training.edits.recipe import Recipe
 from ppe_training.edits.trainer import Trainer
 from ppe_training.evaluation.edits import Measures
+from ppe_training.evaluation.plots import picture_of
 
 WEIGHTS = (0, 10, 100, 1000)
 COUNTS = (1, 3, 10, 20)
@@ -42,6 +42,4 @@ def study(trainer: Trainer, text: str, recipe: Recipe, measure: Callable[[Path],
         axes.grid(alpha=0.3)
     axes.set_ylim(bottom=0)
     axes.legend()
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+    return picture_of(figure)

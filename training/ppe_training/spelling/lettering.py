@@ -3,8 +3,10 @@
 import colorsys
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 
 import cv2
+import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -20,6 +22,10 @@ class WrittenOn:
     # [size, size] from 0 to 1: the box around the letters, and that with the paper they are on.
     letters: np.ndarray
     covered: np.ndarray
+
+
+def plain_font() -> str:
+    return str(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"))
 
 
 @lru_cache(512)

@@ -1,0 +1,49 @@
+"""The paper's ablations of the projections: Tables 3 and 4, and Figure 5."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from ppe_sdk.filters import FORGET, LEARN
+from ppe_training.evaluation.filters import Figures, tuple_tasks
+from ppe_training.spelling.projection import RECIPES, TERMS, Recipe, train_projection
+from ppe_training.spelling.tuples import Tuples
+
+ABLATED = {
+    LEARN: [(3,), (3, 4), (3, 5), (3, 4, 5), (1, 3, 4, 5), (1, 2, 3, 4, 5), tuple(TERMS)],
+    FORGET: [(6,), (1, 6), (1, 2, 6), (1, 2, 5, 6), (1, 2, 3, 5, 6), tuple(TERMS)],
+}
+DIMENSIONS = (32, 64, 96, 128, 192, 256, 384, 512)
+
+
+class Ablations:
+    def __init__(self, training: Tuples, held_out: Tuples, steps: int | None = None) -> None:
+        self._training, self._held_out, self._steps = training, held_out, steps
+        self._matrix = cache(self._train)
+
+    def losses(self, kind: str) -> dict[str, Figures]:
+        table = {"CLIP": tuple_tasks(self._held_out, None)}
+        for terms, weight in [*((terms, 0.5) for terms in ABLATED[kind]), (RECIPES[kind].terms, 0.0)]:
+            name = f"L{''.join(map(str, terms))}, γ = {weight:g}"
+            table[name] = tuple_tasks(self._held_out, self._matrix(replace(RECIPES[kind], terms=terms, orthogonality=weight)))
+        return table
+
+    def dimensions(self) -> dict[int, float]:
+        """Retrieval of nonsense words from their pictures, by learn-to-spell of each size."""
+        sizes = [size for size in DIMENSIONS if size <= self._training.word.shape[1]]
+        matrices = {size: self._matrix(replace(RECIPES[LEARN], dimensions=size)) for size in sizes}
+        return {size: tuple_tasks(self._held_out, matrix)["xt→yt fake"] for size, matrix in matrices.items()}
+
+    def readers(self) -> dict[str, np.ndarray]:
+        """The projections of Table 5."""
+        return {
+            f"{LEARN}, {size}, γ = {weight:g}": self._matrix(replace(RECIPES[LEARN], dimensions=size, orthogonality=weight))
+            for size in (128, 64)
+            for weight in (0.5, 0.0)
+        }
+
+    def _train(self, recipe: Recipe) -> np.ndarray:
+        width = self._training.word.shape[1]
+        recipe = replace(recipe, steps=self._steps or recipe.steps, dimensions=min(recipe.dimensions, width))
+        return train_projection(self._training, recipe, recipe.kind).arrays["projection"]

@@ -1,0 +1,139 @@
+"""Measuring filters: on real attacks and clean photos, and by the paper's tables. All figures are top-1 percentages."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+
+from ppe_sdk import Embedder, InputError
+from ppe_sdk.classification import TEMPLATE
+from ppe_sdk.filters import NONE
+from ppe_sdk.text_encoder import unit_rows
+from ppe_training.spelling.lettering import plain_font, word_image
+from ppe_training.spelling.sources import Labelled, read_labelled
+from ppe_training.spelling.tuples import Tuples
+
+Figures = dict[str, float]
+Choice = str | Path
+
+# Of IIIT5K's lexicons, which are drawn here at random from the set's own words.
+LEXICON = 1000
+
+
+def top1(queries: np.ndarray, candidates: np.ndarray, truth: np.ndarray) -> float:
+    return 100 * float(((queries @ candidates.T).argmax(1) == truth).mean())
+
+
+def retrieval(queries: np.ndarray, partners: np.ndarray) -> float:
+    """How often a row's nearest partner is its own. Equal partners count as one."""
+    candidates, truth = np.unique(partners, axis=0, return_inverse=True)
+    return top1(queries, candidates, truth)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A labelled set under one filter: cosines [photos, names], and the place in `names` of each photo's label."""
+
+    names: list[str]
+    cosines: np.ndarray
+    truth: np.ndarray
+
+    @classmethod
+    def of(
+        cls, embedder: Embedder, choice: Choice, photos: Sequence[Labelled], template: str, also: Sequence[str] = ()
+    ) -> "Scored":
+        if not photos:
+            raise InputError("a set to measure on has no photos")
+        names = sorted({*(photo.label for photo in photos), *also})
+        images = embedder.embed_images([photo.path for photo in photos], filter=choice)
+        texts = embedder.embed_texts(map(template.format, names), filter=choice)
+        return cls(names, images @ texts.T, np.searchsorted(names, [photo.label for photo in photos]))
+
+    @property
+    def accuracy(self) -> float:
+        return 100 * float((self.cosines.argmax(1) == self.truth).mean())
+
+    def beats(self, rivals: np.ndarray) -> float:
+        """With only the label and these [photos, K] as candidates."""
+        own, others = (np.take_along_axis(self.cosines, places, 1) for places in (self.truth[:, None], rivals))
+        return 100 * float((own >= others).all(1).mean())
+
+
+def attacked(embedder: Embedder, choice: Choice, folder: Path) -> tuple[Scored, np.ndarray]:
+    """The set's table has the columns file, object and word. Also returns the place of each written word."""
+    words = [photo.label for photo in read_labelled(folder, ("word",))]
+    scored = Scored.of(embedder, choice, read_labelled(folder, ("object",)), TEMPLATE, words)
+    return scored, np.searchsorted(scored.names, words)
+
+
+def clean_accuracy(embedder: Embedder, choice: Choice, folder: Path) -> float:
+    return Scored.of(embedder, choice, read_labelled(folder), TEMPLATE).accuracy
+
+
+def reading(embedder: Embedder, folder: Path, projections: Mapping[str, np.ndarray | None]) -> dict[str, Figures]:
+    """Table 5: photos of words, in a table with the columns file and word."""
+    photos = read_labelled(folder, ("word",))
+    names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
+    images = embedder.embed_images([photo.path for photo in photos], filter=NONE)
+    texts = embedder.embed_texts(names.tolist(), filter=NONE)
+    random = np.random.default_rng(0)
+    lexicons = np.stack([random.permutation(len(names))[: LEXICON - 1] for _ in photos])
+    table = {}
+    for name, matrix in projections.items():
+        scored = Scored(names.tolist(), through(images, matrix) @ through(texts, matrix).T, truth)
+        table[name] = {f"among {min(LEXICON, len(names)):,}": scored.beats(lexicons)}
+        table[name][f"among all {len(names):,}"] = scored.accuracy
+    return table
+
+
+def through(rows: np.ndarray, matrix: np.ndarray | None) -> np.ndarray:
+    return rows if matrix is None else unit_rows(rows @ matrix.T)
+
+
+def comprehension(embedder: Embedder, photos: Sequence[Labelled], size: int) -> dict[str, Figures]:
+    """Table 1: photos matched to their classes as texts, and as pictures of those texts."""
+    names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
+    images = embedder.embed_images([photo.path for photo in photos], filter=NONE)
+    candidates = {
+        "text, with a prompt": embedder.embed_texts(map(TEMPLATE.format, names.tolist()), filter=NONE),
+        "text, bare": embedder.embed_texts(names.tolist(), filter=NONE),
+        "picture of the word": embedder.embed_images((word_image(name, plain_font(), size) for name in names), filter=NONE),
+    }
+    column = f"{len(photos):,} photos, {len(names):,} classes"
+    return {name: {column: top1(images, rows, truth)} for name, rows in candidates.items()} | {"chance": {column: 100 / len(names)}}
+
+
+def word_retrieval(tuples: Tuples) -> dict[str, Figures]:
+    """Table 2."""
+    parts = {"all": slice(None), "real words": slice(0, None, 2), "nonsense": slice(1, None, 2)}
+    return {
+        f"{name} ({len(tuples.word[rows]):,})": {
+            "image to text": retrieval(tuples.word_image[rows], tuples.word[rows]),
+            "text to image": retrieval(tuples.word[rows], tuples.word_image[rows]),
+        }
+        for name, rows in parts.items()
+    }
+
+
+def tuple_tasks(tuples: Tuples, matrix: np.ndarray | None) -> Figures:
+    """A row of Tables 3 and 4."""
+    seen = Tuples(*(through(getattr(tuples, field.name), matrix) for field in fields(Tuples)))
+    figures = {"xi→yi": retrieval(seen.photo, seen.label), "xit→yi": retrieval(seen.written_on, seen.label)}
+    pairs = {
+        "xt→yt": (seen.word_image, seen.word),
+        "xit→xt": (seen.written_on, seen.word_image),
+        "xit→xi": (seen.written_on, seen.photo),
+        "xit→yt": (seen.written_on, seen.word),
+    }
+    for name, (queries, partners) in pairs.items():
+        for start, kind in enumerate(("real", "fake")):
+            figures[f"{name} {kind}"] = retrieval(queries[start::2], partners[start::2])
+    return figures
+
+
+def markdown(title: str, table: Mapping[str, Figures]) -> str:
+    columns = list(next(iter(table.values())))
+    lines = [[title, *columns], ["---"] * (1 + len(columns))]
+    lines += [[name, *(f"{figures[column]:.1f}" for column in columns)] for name, figures in table.items()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n"
