@@ -1,20 +1,25 @@
 import importlib.util
+import json
 import logging
 import os
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import open_clip
 import pytest
 import torch
 from hypothesis import settings
+from safetensors.torch import save_file
 
 from ppe_cli.main import main
 from ppe_export.build import build_bundle
 from ppe_sdk import Editor, Embedder
-from ppe_training.checkpoints.seeded import seeded_stylegan2
 from ppe_training.checkpoints.clip import load_clip
+from ppe_training.checkpoints.seeded import seeded_stylegan2
+from ppe_training.networks.e4e import E4E
 from support.bundles import TINY, linked_copy
+from support.servers import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
@@ -24,6 +29,8 @@ settings.load_profile("seeded")
 def private_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PPE_HOME", str(tmp_path_factory.mktemp("home")))
+        if data := os.environ.get("PPE_TEST_DATA"):
+            patch.setenv("PPE_MODEL_DIR", os.environ.get("PPE_MODEL_DIR", f"{data}/models"))
         yield
 
 
@@ -51,12 +58,12 @@ def ppe(capsys, monkeypatch, tmp_path):
     for setting in ("handlers", "propagate"):
         monkeypatch.setattr(logging.getLogger("ppe_sdk"), setting, getattr(logging.getLogger("ppe_sdk"), setting))
 
-    def run(*arguments, fails=None):
+    def run(*arguments, fails=None, status=0):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
         if fails is None:
-            assert not stop.value.code, err
+            assert (stop.value.code or 0) == status, err
         else:
             assert stop.value.code and fails in err and len(err.splitlines()) == 1, err
         return SimpleNamespace(out=out, err=err)
@@ -65,7 +72,7 @@ def ppe(capsys, monkeypatch, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def bundle(request):
+def bundle(request, private_home):
     """The default bundle, on real weights. pytest's cache keeps it between runs, and a build redoes what changed."""
     return build_bundle(request.config.cache.mkdir("bundle")).folder
 
@@ -98,3 +105,47 @@ def embedder(bundle):
 @pytest.fixture(scope="session")
 def reference_clip():
     return load_clip()
+
+
+@pytest.fixture(scope="session")
+def portraits(editor):
+    """Three generated faces that look straight ahead."""
+    return editor.render(editor.sample(9, seed=100)[[0, 3, 8]])
+
+
+@pytest.fixture(scope="session")
+def server(bundle):
+    with serving(bundle, "--metrics-port", 0) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def e4e_checkpoint(tmp_path_factory):
+    """The real trunk, with heads for the tiny generator that it holds."""
+    torch.manual_seed(0)
+    state = {f"encoder.{key}": value for key, value in E4E(8, 24, True).state_dict().items() if key != "average"}
+    state |= {f"decoder.{key}": value for key, value in seeded_stylegan2(**TINY).items()}
+    options = {"encoder_type": "Encoder4Editing", "start_from_latent_avg": True}
+    path = tmp_path_factory.mktemp("e4e") / "e4e.pt"
+    torch.save({"state_dict": state, "opts": options, "latent_avg": 0.01 * torch.randn(24).repeat(8, 1)}, path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def e4e_bundle(tiny_bundle, e4e_checkpoint):
+    return build_bundle(linked_copy(tiny_bundle, e4e_checkpoint.parent / "bundle"), e4e_checkpoint).folder
+
+
+@pytest.fixture(scope="session")
+def other_clip_bundle(tmp_path_factory):
+    """A small seeded CLIP, with no generator and no filters."""
+    folder = tmp_path_factory.mktemp("clip")
+    config = {
+        "embed_dim": 32,
+        "vision_cfg": {"image_size": 64, "layers": 3, "width": 64, "head_width": 32, "patch_size": 16},
+        "text_cfg": {"context_length": 77, "vocab_size": 49408, "width": 32, "heads": 2, "layers": 2},
+    }
+    torch.manual_seed(0)
+    save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    return build_bundle(folder / "bundle", "none", clip=str(folder)).folder

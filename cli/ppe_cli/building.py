@@ -34,7 +34,9 @@ def build(
     ] = "ViT-B-32/openai",
     filter: Annotated[list[str] | None, Option(metavar="[NAME=]FILE", help="A gate or projection to add.")] = None,
     edit: Annotated[list[Path] | None, Option(metavar="FILE", help="A direction from `ppe train edit` to add.")] = None,
-    forget: Annotated[list[str] | None, Option(metavar="TEXT", help="Your own direction or filter to take out.")] = None,
+    forget: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Your own direction or filter to take out.")
+    ] = None,
     out: Annotated[Path | None, Option("--out", "--bundle", metavar="DIR", help="Default: the default bundle.")] = None,
     backend: BackendOption = "auto",
     precision: PrecisionOption = "auto",

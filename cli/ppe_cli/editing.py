@@ -1,8 +1,8 @@
-"""`ppe edit`, `ppe demo` and `ppe predict`."""
+"""`ppe edit`, `ppe invert`, `ppe demo` and `ppe predict`."""
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -14,55 +14,111 @@ from ppe_cli.options import (
     InstantOption,
     LatentsOption,
     PrecisionOption,
+    RayOption,
+    RestartOption,
+    ServerOption,
+    WorkersOption,
 )
+
+FaceOption = Annotated[
+    str | None, Option(metavar="N|all", help="Which face, from 0 on the left. Default: the largest.")
+]
+AlignedOption = Annotated[bool, Option("--aligned", help="The pictures are FFHQ crops already.")]
 
 DEMO_TEXTS = ["grey hair", "with glasses", "smiling", "curly hair", "with lipstick", "older"]
 
 
 def edit(
-    texts: Annotated[list[str], Argument(metavar="TEXT...", help="What to change. Several texts are stacked.")],
-    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .png, .jpg, .webp or .tif file.")],
-    seed: Annotated[int | None, Option(help="Which generated face to edit.")] = None,
-    latents: LatentsOption = None,
-    row: Annotated[int | None, Option(min=0, help="Which of the --latents, from 0, if there are several.")] = None,
+    arguments: Annotated[
+        list[str],
+        Argument(metavar="[PICTURES]... TEXT...", help="Files, folders or patterns, then what to change. Texts stack."),
+    ],
+    out: Annotated[
+        Path, Option("--out", "-o", metavar="FILE|DIR", help="A .jpg, .png, .webp, .tif or .avif file, or a folder.")
+    ],
     strength: Annotated[
         list[float] | None, Option(help="Once for all texts, or once for each. Negative reverses. Default: 1.")
     ] = None,
+    face: FaceOption = None,
+    aligned: AlignedOption = False,
+    plain: Annotated[bool, Option("--plain", help="Write the generator's own picture, not the photo.")] = False,
+    seed: Annotated[int | None, Option(help="Edit this generated face instead of a picture.")] = None,
+    latents: LatentsOption = None,
+    row: Annotated[int | None, Option(min=0, help="Which of the --latents, from 0, if there are several.")] = None,
     instant: InstantOption = False,
     attributes: AttributesOption = None,
+    restart: RestartOption = False,
+    ray: RayOption = None,
+    workers: WorkersOption = None,
+    server: ServerOption = None,
     bundle: BundleOption = None,
     backend: BackendOption = "auto",
     precision: PrecisionOption = "auto",
 ) -> None:
-    """Edit a generated face, or a latent from a file, by text.
+    """Edit photos or a generated face by text. Run again on a folder, it skips what is finished.
 
-    Example: ppe edit --seed 3 "grey hair" -o out.png
+    Example: ppe edit me.jpg "grey hair" -o out.jpg
     """
-    from ppe_sdk import Editor
-    from ppe_sdk.bundle import Bundle
+    from ppe_cli import edit_arguments
+    from ppe_cli.connection import Connection
+    from ppe_cli.jobs.definitions import EditJob, picture_or_face
+    from ppe_cli.jobs.driver import Folder, Running, run_job
+    from ppe_cli.jobs.listing import list_pictures
+    from ppe_sdk.files import check_apart
     from ppe_sdk.saving import check_picture_path
-    from ppe_training.latent_files import read_latents
 
+    inputs, texts = edit_arguments.split(arguments)
+    if sum([bool(inputs), seed is not None, latents is not None]) != 1 or (row is not None and latents is None):
+        raise BadParameter("name the face with one of: pictures, --seed, or --latents and perhaps --row.")
+    edits = edit_arguments.stacked(texts, strength)
+    options = {"instant": instant, "face": edit_arguments.face_choice(face), "aligned": aligned, "plain": plain}
+    connection = Connection.of(bundle, backend, precision, server, ray)
+    if edit_arguments.is_batch(inputs, out):
+        job = EditJob(connection, edits, options, attributes and attributes.absolute())
+        items = list_pictures(inputs, edit_arguments.own_output(inputs, out))
+        return run_job(job, items, Folder(out, edit_arguments.output_name), Running(restart, ray, workers))
     check_picture_path(out)
-    if (seed is None) == (latents is None) or (row is not None and latents is None):
-        raise BadParameter("name the face with either --seed, or --latents and perhaps --row.")
-    strengths = strength or [1.0]
-    if len(strengths) not in (1, len(texts)):
-        raise BadParameter(f"give --strength once, or once for each of the {len(texts)} texts.")
-    edits = dict.fromkeys(texts, 0.0)
-    for i, text in enumerate(texts):
-        edits[text] += strengths[i % len(strengths)]
-    faces = read_latents(latents, Bundle(bundle).generator) if latents else None
-    if faces is not None and (len(faces) > 1 if row is None else row >= len(faces)):
-        raise BadParameter(f"{latents} holds {len(faces)} latents: choose one with --row 0 to {len(faces) - 1}.")
-    with Editor(bundle, backend, precision, attributes=attributes) as editor:
-        face = editor.sample(1, seed or 0)[0] if faces is None else faces[row or 0]
-        result = editor.edit(face, edits, instant=instant)
+    source: Any = None
+    if inputs:
+        check_apart(Path(inputs[0]), out)
+        source = picture_or_face(Path(inputs[0]))
+    with connection.editor(attributes) as editor:
+        if source is None:
+            source = editor.sample(1, seed or 0)[0]
+            source = edit_arguments.latent_row(latents, row, source.shape) if latents else source
+        result = editor.edit(source, edits, **options)  # type: ignore[arg-type]
     result.save(out)
     print(out)
     for step in result.steps:
         print(f"{step.text}: {step.kind}, at strength {step.strength:g}")
-    print(f"held still: {', '.join(result.protected) or 'nothing'}")
+    return print(f"held still: {', '.join(result.protected) or 'nothing'}")
+
+
+def invert(
+    picture: Path,
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="A .face file, which `ppe edit` takes.")],
+    face: FaceOption = None,
+    aligned: AlignedOption = False,
+    server: ServerOption = None,
+    bundle: BundleOption = None,
+    backend: BackendOption = "auto",
+    precision: PrecisionOption = "auto",
+) -> None:
+    """Find a photo's face and its latent once, for many edits.
+
+    Example: ppe invert me.jpg -o me.face
+    """
+    from ppe_cli.connection import Connection
+    from ppe_cli.edit_arguments import face_choice
+    from ppe_sdk.files import check_apart
+    from ppe_sdk.photos.face import ENDING
+
+    if out.suffix.lower() != ENDING:
+        raise BadParameter(f"--out must end in {ENDING}.")
+    check_apart(picture, out)
+    with Connection.of(bundle, backend, precision, server).editor() as editor:
+        editor.invert(picture, face=face_choice(face), aligned=aligned).save(out)
+    print(out)
 
 
 def demo(

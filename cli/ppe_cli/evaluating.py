@@ -75,7 +75,9 @@ def evaluate_edits(
     with Editor(bundle, backend, precision) as editor:
         subjects = [text_subject(editor, text, instant) for text in commands]
         subjects += [file_subject(editor, opened.generator, path) for path in files or []]
-        shown: Any = read_latents(latents, opened.generator)[:faces] if latents else editor.sample(faces, seed)
+        shown: Any = (
+            read_latents(latents, opened.generator.latent_shape)[:faces] if latents else editor.sample(faces, seed)
+        )
         if photos:
             shown = [editor.invert(found.path) for found in islice(list_pictures([photos]), faces)]
         vocabulary = choose_vocabulary(opened, attributes, image_set)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 BundleOption = Annotated[
     Path | None, Option("--bundle", metavar="DIR", help="The bundle. Default: the one that `ppe build` makes.")
@@ -35,3 +35,21 @@ FaceEmbedderOption = Annotated[
 FaceDetectorOption = Annotated[
     Path | None, Option("--face-detector", metavar="FILE", help="YuNet as ONNX, to align faces for it.")
 ]
+ServerOption = Annotated[
+    str | None, Option("--server", metavar="HOST:PORT", help="Do the work on a server. It reads PPE_TOKEN and PPE_CA.")
+]
+FilterOption = Annotated[
+    str, Option("--filter", metavar="NAME|FILE", help="robust, none, forget-to-spell, learn-to-spell, or your own.")
+]
+PicturesArgument = Annotated[list[str], Argument(metavar="PICTURES...", help="Files, folders or patterns.")]
+RestartOption = Annotated[bool, Option("--restart", help="Do finished items again, as with other settings.")]
+RayOption = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Run on this Ray cluster.")]
+WorkersOption = Annotated[int | None, Option(min=1, help="On Ray. Default: one for each GPU, or for four cores.")]
+WordsOption = Annotated[Path | None, Option(metavar="FILE", help="Real words, one a line. Default: CLIP's own.")]
+FontsOption = Annotated[Path | None, Option(metavar="DIR", help="Default: this machine's fonts.")]
+
+
+def filter_choice(given: str) -> str | Path:
+    """A name has no slash and no file's ending."""
+    path = Path(given)
+    return path.absolute() if path.name != given or path.suffix in (".safetensors", ".pt", ".pth") else given

@@ -134,7 +134,7 @@ def edit_trainer(kind: str) -> Callable[..., None]:
         elif region or colour or avoid:
             raise BadParameter("--region, --colour and --avoid are for `ppe train edit`.")
         recogniser = open_face_embedder(face_embedder, face_detector)
-        own_faces = read_latents(latents, generator) if latents else None
+        own_faces = read_latents(latents, generator.latent_shape) if latents else None
         vocabulary, rig = choose_vocabulary(opened, attributes, image_set), Rig(opened, device, identity)
         trainer = Trainer(opened, rig, vocabulary, own_faces)
         for look, path in paths.items():
@@ -168,6 +168,34 @@ def _output_paths(looks: list[str], kind: str, out: Path) -> dict[str, Path]:
     if len(set(paths.values())) < len(paths):
         raise BadParameter("two of the texts would be written to one file: give --out a folder, or train them apart.")
     return paths
+
+
+def train_encoder(
+    out: Annotated[Path | None, Option(metavar="FILE", help="Default: where `ppe build` finds it by itself.")] = None,
+    faces: Annotated[int, Option(min=2, max=1_000_000, help="How many are rendered. Each holds 77 kB.")] = 14336,
+    steps: Annotated[int, Option(min=1, max=10_000_000, help="Of 32 faces each.")] = 2400,
+    dimensions: Annotated[int, Option(min=1, max=1024, help="Of the space of latents.")] = 384,
+    device: DeviceOption = "auto",
+    bundle: BundleOption = None,
+) -> None:
+    """Train the small encoder that lets a bundle's generator edit photos. Run again, it resumes.
+
+    Example: ppe train encoder --bundle my-generator
+    """
+    from ppe_sdk import Editor
+    from ppe_sdk.bundle import Bundle
+    from ppe_sdk.files import check_writable
+    from ppe_training.encoder import trainer
+    from ppe_training.encoder.store import trained_path
+
+    opened = Bundle(bundle)
+    check_writable(path := out or trained_path(opened.generator))
+    with Editor(bundle) as editor:
+        explained = trainer.train_encoder(
+            opened, editor.render, trainer.Settings(faces, steps, dimensions), path, device
+        )
+    print(f"{path} explains {explained:.0%} of how unseen faces vary")
+    print(f"deploy it by building the bundle again{f' with --encoder {path}' if out else ''}")
 
 
 def train_attributes(

@@ -128,7 +128,9 @@ def _load_networks(
 def _code_version() -> str:
     """Graphs are made again when the code that defines them changes."""
     folders = [Path(__file__).parent, Path(ppe_training.networks.__file__).parent]
-    return key_of(*(sha256(path) for folder in folders for path in sorted(folder.rglob("*.py"))))
+    return key_of(
+        *(sha256(path) for folder in folders for path in sorted(folder.rglob("*.py")) if path != Path(__file__))
+    )
 
 
 def _add_graph(

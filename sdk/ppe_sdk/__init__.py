@@ -1,5 +1,7 @@
 """Text-driven face editing and CLIP embeddings, on compiled engines and without torch."""
 
+from typing import TYPE_CHECKING, Any
+
 from ppe_sdk.classification import Classification
 from ppe_sdk.edit import Edit
 from ppe_sdk.editor import Editor
@@ -7,6 +9,7 @@ from ppe_sdk.embedder import Embedder
 from ppe_sdk.errors import (
     BackendError,
     BundleError,
+    BusyError,
     FaceIndexError,
     FaceTooSmallError,
     InputError,
@@ -14,15 +17,22 @@ from ppe_sdk.errors import (
     NoFaceError,
     OutputError,
     PPEError,
+    ServerError,
 )
 from ppe_sdk.photos.face import Face
+from ppe_sdk.pictures import read_picture
 from ppe_sdk.planner import Step
 from ppe_sdk.writing import Writing
+
+if TYPE_CHECKING:
+    from ppe_sdk.client import Client
 
 __all__ = [
     "BackendError",
     "BundleError",
+    "BusyError",
     "Classification",
+    "Client",
     "Edit",
     "Editor",
     "Embedder",
@@ -34,6 +44,17 @@ __all__ = [
     "NoFaceError",
     "OutputError",
     "PPEError",
+    "ServerError",
     "Step",
     "Writing",
+    "read_picture",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """gRPC is imported only by programs that use it."""
+    if name != "Client":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from ppe_sdk.client import Client
+
+    return Client

@@ -13,7 +13,18 @@ from safetensors.numpy import save
 
 from ppe_sdk.errors import ModelError
 
-VERSIONS = {"atlas": 1, "direction": 1, "encoder": 1, "face": 1, "generator": 1, "mapper": 1, "probes": 1, "run": 1, "space": 1, "filter": 1}
+VERSIONS = {
+    "atlas": 1,
+    "direction": 1,
+    "encoder": 1,
+    "face": 1,
+    "generator": 1,
+    "mapper": 1,
+    "probes": 1,
+    "run": 1,
+    "space": 1,
+    "filter": 1,
+}
 
 
 def encode(kind: str, arrays: Mapping[str, np.ndarray], details: Mapping[str, Any] | None = None) -> bytes:

@@ -11,12 +11,14 @@ from PIL import Image
 
 from ppe_sdk.errors import InputError
 from ppe_sdk.photos.face import Face
-from ppe_sdk.pictures import Picture
+from ppe_sdk.pictures import Photo, Picture
 
 # One text or trained direction's file, or several with a strength for each.
 Edits = str | Path | Mapping[str, float] | Mapping[Path, float] | Mapping[str | Path, float]
 # A picture, an inverted face, or a float latent [rows, width].
 Source = Picture | Face
+# A name, a file, or None for the usual one.
+FilterChoice = str | Path | None
 
 MAX_STRENGTH = 10.0
 MAX_STACKED = 32
@@ -25,7 +27,12 @@ MAX_STACKED = 32
 def is_picture(source: Any) -> bool:
     if isinstance(source, np.ndarray):
         return source.dtype == np.uint8 or source.shape[2:] == (3,)
-    return isinstance(source, str | bytes | os.PathLike | Image.Image)
+    return isinstance(source, str | bytes | os.PathLike | Image.Image | Photo)
+
+
+def check_no_choice(face: Any, aligned: bool, landmarks: Any) -> None:
+    if face is not None or aligned or landmarks is not None:
+        raise InputError("face, aligned and landmarks are for pictures, not for latents or inverted faces")
 
 
 def weighted(edits: Edits, strength: float) -> list[tuple[str | Path, float]]:
@@ -50,7 +57,9 @@ def rows_of(sources: Any, edits: Any, strength: Any) -> list[tuple[Any, Edits, f
         if isinstance(value, str | bytes) or not isinstance(value, Sequence):
             value = [value] * len(sources)
         if len(value) != len(sources):
-            raise InputError(f"there are {len(sources)} faces but {len(value)} {what}: give one for all, or one for each")
+            raise InputError(
+                f"there are {len(sources)} faces but {len(value)} {what}: give one for all, or one for each"
+            )
         columns.append(value)
     return list(zip(*columns, strict=True))
 

@@ -1,14 +1,16 @@
 """Walking through inputs of any number, a few at a time."""
 
 import os
+from bisect import bisect
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import islice
+from itertools import accumulate, islice
 from typing import TypeVar
 
-from ppe_sdk.errors import InputError
+from ppe_sdk.errors import InputError, ModelError, PPEError
+from ppe_sdk.runtimes.threads import usable_cores
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -31,9 +33,27 @@ def blaming(item: int) -> Iterator[None]:
     """Bad input in the block is this item's fault."""
     try:
         yield
-    except InputError as error:
+    except (InputError, ModelError) as error:
         error.item = item
         raise
+
+
+def each_apart(call: Callable[[list[T]], Sequence[U]], groups: Sequence[Sequence[T]]) -> list[Sequence[U] | PPEError]:
+    """Each group's results, from one call for all. A group with a bad item gets the error, and the rest go again."""
+    results: dict[int, Sequence[U] | PPEError] = {}
+    while remaining := [number for number in range(len(groups)) if number not in results]:
+        starts = [0, *accumulate(len(groups[number]) for number in remaining)]
+        try:
+            found = call([item for number in remaining for item in groups[number]])
+        except PPEError as error:
+            if error.item is None:
+                raise
+            place = bisect(starts, error.item) - 1
+            error.item -= starts[place]
+            results[remaining[place]] = error.with_traceback(None)
+        else:
+            results |= {number: found[starts[i] : starts[i + 1]] for i, number in enumerate(remaining)}
+    return [results[number] for number in range(len(groups))]
 
 
 def prepared(items: Iterable[T], prepare: Callable[[T], U], ahead: int) -> Iterator[U]:
@@ -46,7 +66,7 @@ def prepared(items: Iterable[T], prepare: Callable[[T], U], ahead: int) -> Itera
         with blaming(number):
             return prepare(item)
 
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_DECODERS))
+    pool = ThreadPoolExecutor(min(usable_cores(), MAX_DECODERS))
     waiting: deque[Future[U] | U] = deque()
 
     def take() -> U:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ppe_sdk import arrayfile
 from ppe_sdk.errors import BundleError
-from ppe_sdk.files import PathLike, home, sha256
+from ppe_sdk.files import PathLike, home, key_of, sha256
 from ppe_sdk.manifest import GeneratorInfo, GraphInfo, read_manifest
 
 MANIFEST = "manifest.json"
@@ -45,6 +45,11 @@ class Bundle:
                 raise self._damaged(name, "is missing")
             if self._path(name).stat().st_size != info.bytes:
                 raise self._damaged(name, "has the wrong size")
+
+    @property
+    def id(self) -> str:
+        """Differs between bundles that could give different results."""
+        return key_of(sorted((name, file.sha256) for name, file in self.manifest.files.items()), self.manifest.mappers)
 
     def option(self, flag: str = "--bundle") -> str:
         """What a suggested command needs in order to mean this bundle."""
@@ -100,4 +105,6 @@ class Graph:
         return arrayfile.read(self.bundle.file(probes_file(self.name)), "probes")[0]
 
     def inputs_of(self, probes: dict[str, np.ndarray], rows: slice = slice(None)) -> dict[str, np.ndarray]:
-        return {name: probes[name][rows] for name in self.info.inputs} | {name: probes[name] for name in self.info.shared}
+        return {name: probes[name][rows] for name in self.info.inputs} | {
+            name: probes[name] for name in self.info.shared
+        }

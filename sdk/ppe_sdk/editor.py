@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ppe_sdk.aims import Aimer
-from ppe_sdk.asking import Edits, Source, is_picture, rows_of, weighted
+from ppe_sdk.asking import Edits, Source, check_no_choice, is_picture, rows_of, weighted
 from ppe_sdk.atlas import Atlas
 from ppe_sdk.batching import blaming
 from ppe_sdk.bundle import ATLAS, Bundle
@@ -38,7 +38,7 @@ class Editor(EngineOwner):
     ) -> None:
         opened = Bundle(bundle)
         self._generator, self._mappers = opened.generator, len(opened.manifest.mappers)
-        self._latent_shape = (self._generator.latent_rows, self._generator.latent_width)
+        self._latent_shape = self._generator.latent_shape
         hierarchy = None if attributes is None else read_hierarchy(attributes)
         atlas = Atlas.of(opened) if ATLAS in opened.manifest.files or hierarchy else None
         super().__init__(opened, ["sample", "edit", "text"] if atlas else ["sample", "edit"], backend, precision)
@@ -125,8 +125,8 @@ class Editor(EngineOwner):
     def _subject(self, source: Source, face: Choice, aligned: bool, landmarks: Any, plain: bool) -> Face | np.ndarray:
         if is_picture(source):
             source = self.invert(source, face=face, aligned=aligned, landmarks=landmarks)  # type: ignore[arg-type]
-        elif face is not None or aligned or landmarks is not None:
-            raise InputError("face, aligned and landmarks are for pictures, not for latents or inverted faces")
+        else:
+            check_no_choice(face, aligned, landmarks)
         if not isinstance(source, Face):
             return as_latents(source, self._latent_shape, batch=False)
         self._generator.check_owns("the face", source.generator)
@@ -143,7 +143,9 @@ class Editor(EngineOwner):
         for subject, plan, group in zip(subjects, plans, groups, strict=True):
             own = [next(images) for _ in group]
             steps = tuple(step for step, _ in plan.steps)
-            photo = self._photos.carry(subject, own, steps) if isinstance(subject, Face) else Photo(own[0], generated=True)
+            photo = (
+                self._photos.carry(subject, own, steps) if isinstance(subject, Face) else Photo(own[0], generated=True)
+            )
             results.append(Edit(photo, plan.protected, steps))
         return results
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ppe_sdk.asking import FilterChoice
 from ppe_sdk.batching import batched, prepared
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.classification import TEMPLATE, Classification, classified, prompts_for
@@ -15,9 +16,7 @@ from ppe_sdk.files import PathLike
 from ppe_sdk.filters import ROBUST, LoadedFilter, filter_names, load_filter
 from ppe_sdk.pictures import Picture, Pictures, centre_square, each_picture, read_picture
 from ppe_sdk.text_encoder import TextEncoder, unit_rows
-from ppe_sdk.writing import Writing, tiles_of
-
-FilterChoice = str | Path | None
+from ppe_sdk.writing import Writing, in_squares, tiles_of
 
 REMEMBERED_LABEL_SETS = 16
 # A large JPEG is decoded at no less than this many times CLIP's size, which leaves its embedding as it is.
@@ -74,20 +73,17 @@ class Embedder(EngineOwner):
         chosen = self._filter(filter)
         chosen = chosen if chosen.has_gate else self._named(ROBUST)
         results = []
-        for batch in self._batches(images, self._tiles):
+        for batch in self._batches(images, lambda image: tiles_of(self.prepare(image, whole=True), self._size)):
             squares = np.concatenate([tiles.reshape(-1, *tiles.shape[2:]) for tiles in batch])
             grids = iter(self._run(squares, chosen)["writing"])
             results += [Writing(np.block([[next(grids) for _ in row] for row in tiles])) for tiles in batch]
         return results
 
-    def prepare(self, image: Picture) -> np.ndarray:
-        """Decoded, scaled and cropped. The result can stand in for the picture in `embed_images` and `classify`."""
+    def prepare(self, image: Picture, whole: bool = False) -> np.ndarray:
+        """Decoded and scaled. The result stands in for the picture; in `find_writing`, only if `whole`."""
         if isinstance(image, np.ndarray) and image.shape == (self._size, self._size, 3) and image.dtype == np.uint8:
             return image.copy()
-        return centre_square(read_picture(image, OVERSAMPLING * self._size), self._size)
-
-    def _tiles(self, image: Picture) -> np.ndarray:
-        return tiles_of(read_picture(image, OVERSAMPLING * self._size), self._size)
+        return (in_squares if whole else centre_square)(read_picture(image, OVERSAMPLING * self._size), self._size)
 
     def _filter(self, choice: FilterChoice) -> LoadedFilter:
         if choice is None:

@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -26,6 +27,8 @@ class EngineReport:
     device: str
     parity: str
     seconds_to_load: float
+    # The most rows that it runs at once.
+    max_batch: int
     # Why each faster backend or precision was not used.
     passed_over: Mapping[str, str]
 
@@ -62,7 +65,7 @@ def open_engine(graph: Graph, backend: str = "auto", precision: str = "auto") ->
         try:
             with _runtime_errors(name), ExitStack() as on_failure:
                 runner = on_failure.enter_context(closing(runtime.open(graph, option)))
-                parity = _check(runner, graph)
+                parity = check(partial(_run_in_pieces, runner, shared=graph.info.shared), graph)
                 on_failure.pop_all()
         except BackendError as error:
             passed_over[f"{name} {option}"] = str(error)
@@ -77,7 +80,7 @@ def open_engine(graph: Graph, backend: str = "auto", precision: str = "auto") ->
                 reason,
             )
         seconds = time.perf_counter() - started
-        report = EngineReport(graph.name, name, option, runtime.device, parity, seconds, passed_over)
+        report = EngineReport(graph.name, name, option, runtime.device, parity, seconds, runner.max_batch, passed_over)
         return Engine(runner, report, graph.info.shared)
     raise BackendError(f"cannot run the {graph.name} graph with {_listing(passed_over)}")
 
@@ -120,9 +123,10 @@ def _candidates(
             yield name, runtime, option
 
 
-def _check(runner: Runner, graph: Graph) -> str:
+def check(run: Callable[[Arrays], Arrays], graph: Graph) -> str:
+    """Says how closely `run` reproduces the probes, or raises."""
     probes = graph.probes()
-    outputs = _run_in_pieces(runner, graph.inputs_of(probes), graph.info.shared)
+    outputs = run(graph.inputs_of(probes))
     figures = []
     for name, kind in graph.info.outputs.items():
         measure = MEASURES[kind]

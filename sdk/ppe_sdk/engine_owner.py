@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from typing import Self
 
 from ppe_sdk.bundle import Bundle
-from ppe_sdk.engine import Engine, EngineReport, open_engine
+from ppe_sdk.engine import Engine, EngineReport, check, open_engine
 from ppe_sdk.errors import BackendError
 
 
@@ -37,6 +37,15 @@ class EngineOwner:
     def engines(self) -> list[EngineReport]:
         """What runs each graph, and how closely it matched the bundle's probes."""
         return [engine.report for engine in self._engines.values()]
+
+    @property
+    def bundle_id(self) -> str:
+        return self._bundle.id
+
+    def check(self) -> None:
+        """Raises BackendError if an open engine no longer reproduces the bundle's probes."""
+        for name, engine in self._engines.items():
+            check(lambda inputs: engine.run(**inputs), self._bundle.graph(name))  # noqa: B023
 
     def close(self) -> None:
         """Free the engines now, instead of when this object is collected."""

@@ -4,12 +4,12 @@
 class PPEError(Exception):
     """The base of all errors here. The message names the cause and, where there is one, the fix."""
 
+    item: int | None = None
+    """In a call that takes a list, the place of the picture, face or text at fault."""
+
 
 class InputError(PPEError, ValueError):
     """A text, picture, latent or option that cannot be used."""
-
-    item: int | None = None
-    """In a call that takes a list, the place of the picture or text at fault."""
 
 
 class NoFaceError(InputError):
@@ -38,3 +38,11 @@ class BackendError(PPEError):
 
 class OutputError(PPEError):
     """A file that cannot be written."""
+
+
+class ServerError(PPEError):
+    """A server that cannot be started or reached, refuses the token, or does not answer in time."""
+
+
+class BusyError(ServerError):
+    """A server whose queue stayed full until the deadline."""

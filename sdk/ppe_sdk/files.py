@@ -13,6 +13,9 @@ from ppe_sdk.errors import OutputError
 
 PathLike = str | os.PathLike[str]
 
+# The pattern of what a killed write leaves behind.
+PARTIAL = f".{'[0-9a-f]' * 12}.partial"
+
 
 def cache_folder() -> Path:
     return user_cache_path("ppe", appauthor=False)
@@ -56,6 +59,11 @@ def check_writable(path: Path) -> None:
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         cause = "it is a folder" if path.is_dir() else f"{folder} is not a folder that can be written to"
         raise OutputError(f"cannot write {path}: {cause}")
+
+
+def check_apart(source: Path, output: Path) -> None:
+    if source.exists() and output.exists() and source.samefile(output):
+        raise OutputError(f"cannot write {output}: it is an input, so choose another name")
 
 
 def write_bytes(path: Path, content: bytes | memoryview) -> None:

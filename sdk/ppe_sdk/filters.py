@@ -31,7 +31,7 @@ class Filter:
 
     def encode(self, clip: ClipInfo) -> bytes:
         arrays = {name: array.astype(np.float16) for name, array in self.arrays.items()}
-        details = {"name": self.name, "clip": {"name": Path(clip.name).name, "id": clip.id}, "record": self.record}
+        details = {"name": self.name, "clip": {"name": clip.public_name, "id": clip.id}, "record": self.record}
         return arrayfile.encode("filter", arrays, details)
 
     @classmethod
@@ -50,7 +50,9 @@ class Filter:
             if set(arrays) != set(GATE):
                 rows, width = arrays["projection"].shape
                 if not 0 < rows <= width == clip.dimensions:
-                    raise ValueError(f"its projection is [{rows}, {width}], not [at most {clip.dimensions}, {clip.dimensions}]")
+                    raise ValueError(
+                        f"its projection is [{rows}, {width}], not [at most {clip.dimensions}, {clip.dimensions}]"
+                    )
             if not all(np.isfinite(array).all() and array.any() for array in arrays.values()):
                 raise ValueError("its weights are all zero, or not finite")
         return cls(name, {key: array.astype(np.float32) for key, array in arrays.items()}, record)
@@ -100,5 +102,7 @@ def load_filter(bundle: Bundle, choice: str | Path) -> LoadedFilter:
         return LoadedFilter.of(Filter.read(bundle.file(listed_name(choice)), clip), bundle)
     if choice in (ROBUST, FORGET, LEARN):
         command = f"ppe train {'gate' if choice == ROBUST else f'projection {choice}'} PHOTOS{bundle.option()}"
-        raise BundleError(f"the bundle has no {choice} filter for {clip.name}: run `{command}`, or choose the filter none")
+        raise BundleError(
+            f"the bundle has no {choice} filter for {clip.name}: run `{command}`, or choose the filter none"
+        )
     raise InputError(f"unknown filter {choice!r}: choose from {', '.join(filter_names(bundle))}")

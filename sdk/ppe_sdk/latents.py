@@ -13,12 +13,16 @@ MAX_SAMPLES = 1_000_000
 MAX_VALUE = 1e4
 
 
-def draw_noise(count: int, width: int, seed: int) -> np.ndarray:
-    """The mapping network's input, float32 [count, width]. Row i depends on the seed alone, not on the count."""
+def check_draw(count: int, seed: int) -> None:
     if not isinstance(count, Integral) or not 0 <= count <= MAX_SAMPLES:
         raise InputError(f"the number of faces must be a whole number from 0 to {MAX_SAMPLES:,}, not {count!r}")
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"a seed must be a whole number, 0 or more, not {seed!r}")
+
+
+def draw_noise(count: int, width: int, seed: int) -> np.ndarray:
+    """The mapping network's input, float32 [count, width]. Row i depends on the seed alone, not on the count."""
+    check_draw(count, seed)
     return np.random.default_rng(seed).standard_normal((count, width), dtype=np.float32)
 
 

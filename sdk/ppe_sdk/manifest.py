@@ -24,6 +24,11 @@ class ClipInfo:
     image_size: int
     context_length: int
 
+    @property
+    def public_name(self) -> str:
+        """Without the path of the folder that it may have come from."""
+        return Path(self.name).name if Path(self.name).is_absolute() else self.name
+
 
 @dataclass(frozen=True)
 class GeneratorInfo:
@@ -35,6 +40,10 @@ class GeneratorInfo:
     latent_rows: int
     latent_width: int
     style_width: int
+
+    @property
+    def latent_shape(self) -> tuple[int, int]:
+        return self.latent_rows, self.latent_width
 
     @property
     def label(self) -> dict[str, str]:

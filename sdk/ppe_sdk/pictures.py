@@ -16,14 +16,25 @@ from ppe_sdk.files import PathLike
 
 pillow_heif.register_heif_opener()
 
-Picture = PathLike | bytes | Image.Image | np.ndarray
-# One, or several.
-Pictures = Picture | Iterable[Picture]
-
+UNNAMED = "the picture"
 MAX_PIXELS = 120_000_000
 # Listed, because some of Pillow's other readers run outside programs.
 READ_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
-ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff", ".avif", ".heic", ".heif", ".bmp", ".gif"}
+ENDINGS = {
+    ".jpg",
+    ".jpeg",
+    ".jpe",
+    ".jfif",
+    ".png",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".avif",
+    ".heic",
+    ".heif",
+    ".bmp",
+    ".gif",
+}
 # All other metadata is dropped: it may hold a location, a serial number or a thumbnail of the unedited photo.
 KEPT_TAGS = (ExifTags.Base.Artist, ExifTags.Base.Copyright, ExifTags.Base.DateTimeOriginal)
 
@@ -40,8 +51,20 @@ class Photo:
     # Whether it shows a generated face and nothing of a photo.
     generated: bool = False
 
+    def image(self) -> Image.Image:
+        """RGB, or RGBA."""
+        return Image.fromarray(self.pixels if self.alpha is None else np.dstack([self.pixels, self.alpha]))
+
+
+Picture = PathLike | bytes | Image.Image | np.ndarray | Photo
+# One, or several.
+Pictures = Picture | Iterable[Picture]
+
 
 def read_photo(picture: Picture) -> Photo:
+    if isinstance(picture, Photo):
+        _checked_array(picture.pixels)
+        return picture
     if isinstance(picture, np.ndarray):
         return Photo(_checked_array(picture).copy())
     with _opened(picture) as image:
@@ -62,6 +85,8 @@ def read_picture(picture: Picture, least: int | None = None) -> Image.Image:
     """
     if isinstance(picture, np.ndarray):
         return Image.fromarray(_checked_array(picture))
+    if isinstance(picture, Photo):
+        return on_white(read_photo(picture).image())
     with _opened(picture, least) as image:
         return on_white(_in_rgb(image))
 
@@ -111,7 +136,7 @@ def centre_square(image: Image.Image, size: int) -> np.ndarray:
 @contextmanager
 def _opened(picture: Picture, least: int | None = None) -> Iterator[Image.Image]:
     """Decoded and upright. Whatever fails in the block is the picture's fault."""
-    name = os.fspath(picture) if isinstance(picture, str | os.PathLike) else "the picture"
+    name = os.fspath(picture) if isinstance(picture, str | os.PathLike) else UNNAMED
     if not isinstance(picture, str | os.PathLike | bytes | Image.Image):
         raise InputError(f"a picture is a path, bytes, a PIL image or an array, not {type(picture).__name__}")
     try:
@@ -140,7 +165,7 @@ def _opened(picture: Picture, least: int | None = None) -> Iterator[Image.Image]
 def _checked_array(array: np.ndarray) -> np.ndarray:
     if array.dtype != np.uint8 or array.ndim != 3 or array.shape[2] != 3:
         raise InputError(f"a picture array must be uint8 [H, W, 3], not {array.dtype} {list(array.shape)}")
-    _check_size("the picture", array.shape[1], array.shape[0])
+    _check_size(UNNAMED, array.shape[1], array.shape[0])
     return array
 
 
@@ -162,7 +187,9 @@ def _in_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16"):  # Pillow's own conversion would clip instead of scaling.
         return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8)).convert("RGB")
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile") or b"")[16:20] == b"CMYK":
-        converted = ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+        converted = ImageCms.profileToProfile(
+            image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
+        )
         assert converted is not None
         return converted
     mode = "RGBA" if image.has_transparency_data else "RGB"

@@ -47,9 +47,7 @@ def save_picture(picture: Photo | np.ndarray, path: PathLike) -> None:
 def encode_picture(photo: Photo, ending: str) -> bytes:
     """Marked as a model's work, by IPTC's digital source type. JPEG has no alpha, and gets white behind it."""
     options = dict(WRITE_OPTIONS[ending])
-    image = Image.fromarray(photo.pixels)
-    if photo.alpha is not None:
-        image.putalpha(Image.fromarray(photo.alpha))
+    image = photo.image()
     xmp = _XMP.format("trainedAlgorithmicMedia" if photo.generated else "compositeWithTrainedAlgorithmicMedia")
     exif = Image.Exif()
     for tag, text in photo.tags:

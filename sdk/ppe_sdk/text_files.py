@@ -46,7 +46,7 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]]) -> Iterator[tup
                 if not any(cells) or [cell.lower() for cell in cells] == header:
                     continue
                 if any(cells[len(header) :]):
-                    raise InputError(f"{path}, line {number}: it has more cells than the header; quote a cell that holds {delimiter!r}")
+                    raise InputError(f"{path}, line {number}: too many cells; quote one that holds {delimiter!r}")
                 cells += [""] * len(header)
                 for column, place in zip(columns, places, strict=True):
                     if not cells[place]:
@@ -62,14 +62,20 @@ def _find_header(
     for number, line in enumerate(lines, 1):
         for delimiter in DELIMITERS:
             header = [cell.strip().strip('"').strip().lower() for cell in line.split(delimiter)]
-            found = [[i for i, cell in enumerate(header) if cell.replace("_", " ") in names] for names in columns.values()]
+            found = [
+                [i for i, cell in enumerate(header) if cell.replace("_", " ") in names] for names in columns.values()
+            ]
             if not all(found):
                 continue
             for column, places in zip(columns, found, strict=True):
                 if len(places) > 1:
-                    raise InputError(f"{path}, line {number}: more than one column could be the {column}: rename all but one")
+                    raise InputError(
+                        f"{path}, line {number}: more than one column could be the {column}: rename all but one"
+                    )
             return number, delimiter, header, [places[0] for places in found]
-    raise InputError(f"{path} needs a header row that names the column{'s' * (len(columns) > 1)} {' and '.join(columns)}")
+    raise InputError(
+        f"{path} needs a header row that names the column{'s' * (len(columns) > 1)} {' and '.join(columns)}"
+    )
 
 
 @contextmanager

@@ -31,7 +31,9 @@ def read_tensor(path: Path, key: str) -> np.ndarray:
         size = np.dtype(dtype).itemsize
         if np.prod(shape, dtype=float) * size > len(content):
             raise ValueError("its tensor is larger than its data")
-        return np.ndarray(shape, dtype, content, offset * size, [stride * size for stride in strides]).astype(np.float32)
+        return np.ndarray(shape, dtype, content, offset * size, [stride * size for stride in strides]).astype(
+            np.float32
+        )
     except Exception as error:  # A damaged pickle can fail in any way at all.
         raise ModelError(f'{path} is not a PyTorch file that holds {{"{key}": tensor}} ({error})') from error
 

@@ -38,9 +38,13 @@ class Writing:
         return f"Writing(amount={self.amount:.3f}, score={self.score:.3f}, boxes={len(self.boxes)})"
 
 
-def tiles_of(image: Image.Image, size: int) -> np.ndarray:
-    """The whole picture as a row or column of squares [down, across, size, size, 3], each squeezed a little."""
+def in_squares(image: Image.Image, size: int) -> np.ndarray:
+    """The whole picture, squeezed a little into a row or a column of squares."""
     width, height = image.size
     across, down = (int(np.clip(round(ratio), 1, MAX_TILES)) for ratio in (width / height, height / width))
-    pixels = np.asarray(image.resize((across * size, down * size), Image.Resampling.BICUBIC))
-    return pixels.reshape(down, size, across, size, 3).swapaxes(1, 2)
+    return np.asarray(image.resize((across * size, down * size), Image.Resampling.BICUBIC))
+
+
+def tiles_of(pixels: np.ndarray, size: int) -> np.ndarray:
+    """[down, across, size, size, 3]."""
+    return pixels.reshape(len(pixels) // size, size, -1, size, 3).swapaxes(1, 2)

@@ -49,7 +49,7 @@ def test_a_users_direction_outlives_a_rebuild_until_forgotten(bundle, tmp_path):
     folder = linked_copy(bundle, tmp_path / "bundle")
     install_direction(Bundle(folder), SHIPPED_FOLDER / "pale.edit.safetensors")
     assert (origin(), origin(forget=["Pale"])) == ("the user's own", "shipped")
-    with pytest.raises(InputError, match="no direction of your own"):
+    with pytest.raises(InputError, match="no direction or filter of your own"):
         origin(forget=["pale"])
 
 

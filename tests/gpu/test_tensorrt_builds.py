@@ -14,11 +14,12 @@ from support.checkpoints import mapper_state, styleclip_file
 
 pytest.importorskip(RTX, reason="TensorRT for RTX has no build for this platform")
 
+# The default bundle has every graph. These are made from other networks in other bundles.
+OTHERS = [("stylegan2_bundle", "sample"), ("stylegan2_bundle", "edit"), ("e4e_bundle", "invert")]
 CASES = [
-    (generator, name, precision)
-    for name, spec in GRAPHS.items()
-    for generator in (["bundle", "stylegan2_bundle"] if spec.needs_generator else ["bundle"])
-    for precision in spec.precisions
+    (bundle, name, precision)
+    for bundle, name in [*(("bundle", name) for name in GRAPHS), *OTHERS]
+    for precision in GRAPHS[name].precisions
 ]
 
 

@@ -92,7 +92,7 @@ def test_a_users_own_hierarchy(bundle, latents):
         (lambda editor, w: editor.render(w[:, :14]), "shape"),
         (lambda editor, w: editor.render(w.astype(int)), "float array"),
         (lambda editor, w: editor.render(w * np.array([1, np.inf, 1])[:, None, None]), "latent 1 .* not finite"),
-        (lambda editor, w: editor.edit_batch(w, ["old", "young"]), "3 latents but 2 edits"),
+        (lambda editor, w: editor.edit_batch(w, ["old", "young"]), "3 faces but 2 edits"),
         (lambda editor, w: editor.sample(-1), "number of faces"),
     ],
 )

@@ -13,8 +13,8 @@ from ppe_sdk import Embedder, InputError
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.parity import cosine
 from ppe_sdk.tokenizer import Tokenizer
-from ppe_training.networks.clip import ARCHITECTURE
 
+ARCHITECTURE = "ViT-B-32"
 TEXTS = ["a", "Crème brûlée 😀", "  two\tspaces\n", "it's 3.14 &amp; more", "日本の猫", "word " * 75]
 
 

@@ -3,10 +3,9 @@ import pytest
 import torch
 
 from ppe_sdk import PPEError
-from ppe_sdk.manifest import GeneratorInfo
 from ppe_training.latent_files import read_latents
 
-GENERATOR = GeneratorInfo("small", "0" * 64, "StyleGAN2", 32, 24, 8, 24, 300)
+SHAPE = (8, 24)
 W = np.random.default_rng(0).standard_normal((3, 8, 24), np.float32)
 REPEATED = W[:, :1].repeat(8, 1)
 
@@ -37,7 +36,7 @@ def write(path, content):
     ],
 )
 def test_published_layouts(tmp_path, name, content, expected):
-    np.testing.assert_array_equal(read_latents(write(tmp_path / name, content), GENERATOR), expected, strict=True)
+    np.testing.assert_array_equal(read_latents(write(tmp_path / name, content), SHAPE), expected, strict=True)
 
 
 @pytest.mark.parametrize(
@@ -54,4 +53,4 @@ def test_published_layouts(tmp_path, name, content, expected):
 )
 def test_refusals(tmp_path, name, content, message):
     with pytest.raises(PPEError, match=f"{name}.*{message}"):
-        read_latents(write(tmp_path / name, content), GENERATOR)
+        read_latents(write(tmp_path / name, content), SHAPE)

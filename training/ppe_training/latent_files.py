@@ -7,15 +7,14 @@ import numpy as np
 
 from ppe_sdk.errors import InputError
 from ppe_sdk.latents import as_latents
-from ppe_sdk.manifest import GeneratorInfo
 
 
-def read_latents(path: Path, generator: GeneratorInfo) -> np.ndarray:
-    """Float32 W+ [N, rows, width].
+def read_latents(path: Path, shape: tuple[int, int]) -> np.ndarray:
+    """Float32 W+ [N, rows, width], where `shape` is the generator's (rows, width).
 
     A matrix with the generator's number of rows is one W+, and any other a W a row. Nothing is taken for z.
     """
-    rows, width = generator.latent_rows, generator.latent_width
+    rows, width = shape
     try:
         arrays = [load_numpy(path)] if path.suffix.lower() in (".npy", ".npz") else _load_torch(path)
         latents = []

@@ -54,7 +54,7 @@ def read_image_set(path: Path, bundle: Bundle) -> np.ndarray:
             raise InputError(f"cannot use {path}: {error}") from error
         if array.ndim < 3:
             return _as_embeddings(path, array, bundle.manifest.clip.dimensions)
-    latents = read_latents(path, bundle.generator)
+    latents = read_latents(path, bundle.generator.latent_shape)
     _check_count(path, len(latents))
     return _embed_latents(bundle, latents)
 

@@ -36,7 +36,9 @@ class _Compare(nn.Module):
     def __init__(self, networks: Networks) -> None:
         super().__init__()
         generator = copy.deepcopy(networks.generator)
-        self.network = Preview(generator, generator.styles(generator.sample(PREVIEW_FACES, PROBE_SEED, 1.0)), FEATURE_SIZE)
+        self.network = Preview(
+            generator, generator.styles(generator.sample(PREVIEW_FACES, PROBE_SEED, 1.0)), FEATURE_SIZE
+        )
 
     def forward(self, latents: Tensor, target: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
         picture, pull_back = torch.func.vjp(lambda w: self.network(self.network.generator.styles(w)), latents)[:2]

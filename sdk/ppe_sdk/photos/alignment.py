@@ -6,13 +6,16 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from ppe_sdk.errors import InputError
 from ppe_sdk.pictures import Photo, on_white
 
 # For each layout of landmarks, those of the left eye, the right eye and the mouth corners.
-LAYOUTS = {5: ([0], [1], [3, 4]), 68: (range(36, 42), range(42, 48), [48, 54]), 98: (range(60, 68), range(68, 76), [76, 82])}
+LAYOUTS = {
+    5: ([0], [1], [3, 4]),
+    68: (range(36, 42), range(42, 48), [48, 54]),
+    98: (range(60, 68), range(68, 76), [76, 82]),
+}
 # A dimmer picture is brightened until its highlights reach this level, for the networks alone.
 HIGHLIGHTS, MAX_GAIN = 200, 10.0
 
@@ -72,7 +75,9 @@ class Frame:
         rows, columns = self.bounds(pixels.shape, 3 * step)
         # Samples a few pixels of each cell and averages them, then turns.
         stride = max(int(step / 3), 1)
-        part = pixels[rows.start + stride // 2 : rows.stop : stride, columns.start + stride // 2 : columns.stop : stride]
+        part = pixels[
+            rows.start + stride // 2 : rows.stop : stride, columns.start + stride // 2 : columns.stop : stride
+        ]
         if part.size == 0:
             return np.zeros((size, size, *pixels.shape[2:]), pixels.dtype)
         shrink = max(min(round(step / stride), *part.shape[:2]), 1)
@@ -109,7 +114,7 @@ def aligned_crop(photo: Photo, frame: Frame, size: int) -> tuple[np.ndarray, flo
     """As the networks should see it, and the gain by which it was brightened."""
     crop = frame.crop(photo.pixels, size)
     if photo.alpha is not None:
-        crop = np.asarray(on_white(Image.fromarray(np.dstack([crop, frame.crop(photo.alpha, size)]))))
+        crop = np.asarray(on_white(Photo(crop, frame.crop(photo.alpha, size)).image()))
     gain = exposure_gain(crop)
     return cv2.convertScaleAbs(crop, alpha=gain), gain
 

@@ -63,10 +63,14 @@ class Carrier:
             return None
         after = warped(resized(after, self._size), self._registration)
         before, small = self._small[1], resized(after, FLOW_SIZE).astype(np.float32)
-        allowed = np.max([_allowed(tuple(regions_of(step.text)), _adds_glasses(step)) for step in steps if step.strength], 0)
+        allowed = np.max(
+            [_allowed(tuple(regions_of(step.text)), _adds_glasses(step)) for step in steps if step.strength], 0
+        )
         mask = _mask(_distance(small, before) * allowed) * allowed
         shift = np.zeros((FLOW_SIZE, FLOW_SIZE, 2), np.float32)
-        if any(regions_of(step.text) != ["hair"] for step in steps):  # Hair is drawn anew: moved, it would look smeared.
+        if any(
+            regions_of(step.text) != ["hair"] for step in steps
+        ):  # Hair is drawn anew: moved, it would look smeared.
             shift = blurred(flow_between(after, self._before), MOVEMENT) * mask[..., None] * _below_hairline()
         new = ramp(blurred(cv2.dilate(_distance(small, warped(before, shift)), _disc(3)), 0.004), *NEW) * mask
         # Where the generator missed the photo's hairline, that gap would show beside or inside a new thing.

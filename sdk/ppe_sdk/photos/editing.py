@@ -57,7 +57,7 @@ class PhotoEditor:
             carriers = self._carriers[face] = [self._carrier(face, i) for i in range(len(edited))]
         pixels = face.photo.pixels
         result = pixels.copy()
-        for i, (carrier, frame, after) in enumerate(zip(carriers, face.frames, edited, strict=True)):
+        for carrier, frame, after in zip(carriers, face.frames, edited, strict=True):
             if (change := carrier.change(after, steps)) is None:
                 continue
             paste(change, frame, result)

@@ -29,10 +29,13 @@ class Face:
 
     def save(self, path: PathLike) -> None:
         """The file holds the whole photo, losslessly, and no location."""
-        frames = np.array([(frame.centre, frame.across) for frame in self.frames]).view(np.float64)
         photo = np.frombuffer(encode_picture(self.photo, ".png"), np.uint8)
-        arrays = {"photo": photo, "frames": frames, "latents": self.latents}
+        arrays = {"photo": photo, "frames": self.frame_rows(), "latents": self.latents}
         write_bytes(Path(path), arrayfile.encode("face", arrays, {"generator": self.generator}))
+
+    def frame_rows(self) -> np.ndarray:
+        """[faces, 4]: the x and y of each frame's centre, and of its `across`."""
+        return np.array([(frame.centre, frame.across) for frame in self.frames]).view(np.float64)
 
     @classmethod
     def load(cls, path: PathLike) -> "Face":
@@ -43,7 +46,7 @@ class Face:
 
     @classmethod
     def of(cls, photo: Photo, frames: np.ndarray, latents: np.ndarray, generator: dict[str, str]) -> "Face":
-        """From parts that came from outside. `frames` [faces, 4] holds each one's centre and `across`."""
+        """From parts that came from outside."""
         if frames.shape != (len(latents), 4) or not 0 < len(frames) <= MAX_FACES:
             raise InputError(f"a face needs 1 to {MAX_FACES} frames, and a latent for each")
         checked = tuple(check_frame(Frame(complex(x, y), complex(u, v)), photo.pixels) for x, y, u, v in frames)

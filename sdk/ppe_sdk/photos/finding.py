@@ -33,18 +33,24 @@ class _Find:
         return abs(self.frame.centre - other.frame.centre) < 0.25 * max(self.frame.side, other.frame.side)
 
 
-def given_frame(pixels: np.ndarray, face: Choice, aligned: bool, landmarks: Any) -> Frame | None:
-    """The frame that the caller's options give, or None if it must be found."""
+def check_choice(face: Choice, aligned: bool, landmarks: Any) -> np.ndarray | None:
+    """Returns the landmarks as an array."""
     if not (face is None or (isinstance(face, str) and face == "all") or isinstance(face, Integral)):
         raise InputError(f'face must be a number from 0 or "all", not {face!r}')
     if sum([face is not None, bool(aligned), landmarks is not None]) > 1:
         raise InputError("give only one of face, aligned and landmarks")
+    return None if landmarks is None else read_landmarks(landmarks)
+
+
+def given_frame(pixels: np.ndarray, face: Choice, aligned: bool, landmarks: Any) -> Frame | None:
+    """The frame that the caller's options give, or None if it must be found."""
+    landmarks = check_choice(face, aligned, landmarks)
     height, width = pixels.shape[:2]
     if aligned and height != width:
         raise InputError(f"an aligned picture is square, and this one is {width}×{height}")
     if landmarks is None:
         return _large_enough(Frame.whole(pixels)) if aligned else None
-    return check_frame(Frame.around(read_landmarks(landmarks)), pixels)
+    return check_frame(Frame.around(landmarks), pixels)
 
 
 def check_frame(frame: Frame, pixels: np.ndarray) -> Frame:
@@ -89,7 +95,9 @@ def _search(detector: Detector, pixels: np.ndarray, every: bool) -> list[_Find]:
     finds: list[_Find] = []
     for view, size, always in views:
         # A face that the first look could miss is smaller than this one.
-        if not always and any(find.frame.side > whole.side / 3 or size > SEARCHES[1] or view != whole for find in finds):
+        if not always and any(
+            find.frame.side > whole.side / 3 or size > SEARCHES[1] or view != whole for find in finds
+        ):
             break
         for rough in _look(detector, pixels, view, size)[: 4 * MAX_FACES]:
             if not any(map(rough.overlaps, finds)):

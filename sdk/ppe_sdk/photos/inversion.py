@@ -58,7 +58,7 @@ class Inverter:
         self._compared_size = graphs["compare"].inputs["target"][0][-1] if compare else 0
 
     def invert(self, photo: Photo, frame: Frame, adjust: bool) -> tuple[Frame, np.ndarray]:
-        """With `adjust`, the frame is first moved to where the generator draws this face: detectors are a little off."""
+        """With `adjust`, the frame first moves to where the generator draws this face: landmarks are a bit off."""
         if adjust:
             crop = aligned_crop(photo, frame, CROP)[0]
             frame = frame.moved(*similarity(resized(self._render(self._latent(self._encode(crop))), CROP), crop))

@@ -54,7 +54,10 @@ def spill(crop: Callable[[int], np.ndarray], edited: np.ndarray, size: int) -> C
     counts = [np.bincount(cells[where], minlength=BINS**3) for where in (changed, drawn)]
     hairlike = ramp((counts[0] / (counts[1] + 3))[cells].astype(np.float32), 0.3, 0.55) * _off_skin()
     reached = grown = cv2.morphologyEx((changed & (hairlike > 0.5)).astype(np.float32), cv2.MORPH_OPEN, np.ones((3, 3)))
-    seeds, passable = reached > 0, cv2.morphologyEx((hairlike > 0.5).astype(np.float32), cv2.MORPH_CLOSE, np.ones((3, 3)))
+    seeds, passable = (
+        reached > 0,
+        cv2.morphologyEx((hairlike > 0.5).astype(np.float32), cv2.MORPH_CLOSE, np.ones((3, 3))),
+    )
     if not seeds.any():
         return None
     for step in range(GROWTH_STEPS):
@@ -65,7 +68,9 @@ def spill(crop: Callable[[int], np.ndarray], edited: np.ndarray, size: int) -> C
     old, new = photo[seeds].astype(np.float32), edited[seeds].astype(np.float32)
     contrast = float(np.clip(new.mean(1).std() / (old.mean(1).std() + 1), 0.5, 1.5))
     wanted = float(np.abs(new.mean(0) - old.mean(0)).mean())
-    mask = blurred(cv2.dilate(reached, np.ones((3, 3))) * _off_skin() * (1 - ramp(difference, 0, max(wanted, 1))), 0.003)
+    mask = blurred(
+        cv2.dilate(reached, np.ones((3, 3))) * _off_skin() * (1 - ramp(difference, 0, max(wanted, 1))), 0.003
+    )
     # At full size, a strand counts as far as its own colour is that of hair.
     fine = crop(size).astype(np.float32)
     spread = 2.5 * old.std(0).mean() + 10

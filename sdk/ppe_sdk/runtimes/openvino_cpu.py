@@ -11,6 +11,7 @@ from ppe_sdk.bundle import Graph
 from ppe_sdk.files import key_of
 from ppe_sdk.runtimes import cache
 from ppe_sdk.runtimes.protocol import Arrays
+from ppe_sdk.runtimes.threads import thread_limit
 
 HINTS = {"bf16": "bf16", "fp32": "f32"}
 
@@ -26,6 +27,7 @@ class OpenVINO:
         batch = min(graph.info.cpu_batch, graph.info.max_batch)
         # Pinned threads would make two processes on one machine fight for the same cores.
         config = {"INFERENCE_PRECISION_HINT": HINTS[precision], "ENABLE_CPU_PINNING": False}
+        config |= {"INFERENCE_NUM_THREADS": thread_limit()} if thread_limit() else {}
         key = f"{graph.name}-openvino-{precision}-" + key_of(
             graph.digest("fp32"), batch, config, ov.get_version(), self.device, self._capabilities
         )

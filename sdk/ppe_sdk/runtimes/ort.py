@@ -11,6 +11,7 @@ import onnxruntime as ort
 from ppe_sdk.bundle import Graph
 from ppe_sdk.errors import BackendError
 from ppe_sdk.runtimes.protocol import Arrays
+from ppe_sdk.runtimes.threads import thread_limit
 
 CUDA = "CUDAExecutionProvider"
 CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
@@ -20,6 +21,7 @@ FATAL_ONLY = 4
 def _session(graph: Graph, precision: str, provider: str | tuple[str, dict]) -> Any:
     options = ort.SessionOptions()
     options.log_severity_level = FATAL_ONLY  # Errors are raised anyway.
+    options.intra_op_num_threads = thread_limit()
     # Each session has its own threads, and idle ones that spin would slow the session that runs next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     return ort.InferenceSession(graph.file(precision), options, providers=[provider], enable_fallback=0)

@@ -77,9 +77,15 @@ def load_clip(info: ClipInfo | None = None) -> Any:
 
 def _check_plain(name: str, config: dict[str, Any], preprocess: dict[str, Any]) -> None:
     unusual = [key for part, keys in PLAIN.items() for key in config.get(part, config) if key not in keys]
-    unusual += [key for key, plain in (("resize_mode", "shortest"), ("interpolation", "bicubic")) if preprocess.get(key, plain) != plain]
+    unusual += [
+        key
+        for key, plain in (("resize_mode", "shortest"), ("interpolation", "bicubic"))
+        if preprocess.get(key, plain) != plain
+    ]
     if unusual or not isinstance(config["vision_cfg"].get("layers"), int) or config["text_cfg"]["vocab_size"] != TOKENS:
-        raise ModelError(f"{name} is not a plain ViT with CLIP's tokenizer ({', '.join(unusual) or 'its layers or words'})")
+        raise ModelError(
+            f"{name} is not a plain ViT with CLIP's tokenizer ({', '.join(unusual) or 'its layers or words'})"
+        )
     if config["vision_cfg"]["width"] > MAX_WIDTH:
         raise ModelError(f"{name} is larger than ViT-L, and would not fit into an ONNX file")
 

@@ -20,7 +20,9 @@ class Tint:
         try:
             self._colour = torch.tensor(ImageColor.getcolor(colour, "RGB")) / 127.5 - 1
         except ValueError as error:
-            raise InputError(f"{colour!r} is not a colour: give a name such as purple, or a code such as #a0a0a4") from error
+            raise InputError(
+                f"{colour!r} is not a colour: give a name such as purple, or a code such as #a0a0a4"
+            ) from error
         self._spots = SPOTS[region]
 
     def __call__(self, pictures: Tensor) -> Tensor:

@@ -82,7 +82,9 @@ class Trainer:
         costs, instant = self._instant.costs, self._instant.direction(aim, recipe.telltale)
         offsets = recipe.breadth * self._instant.broad(aim)
         offsets[instant.channels] += recipe.strength * instant.offsets
-        channels = np.flatnonzero(offsets) if tint is None else np.union1d(offsets.nonzero(), self._tinting(tint, costs))
+        channels = (
+            np.flatnonzero(offsets) if tint is None else np.union1d(offsets.nonzero(), self._tinting(tint, costs))
+        )
         return DirectionLearner(self._rig, Direction(channels, offsets[channels]), costs, recipe.adaptation)
 
     def _tinting(self, tint: Tint, costs: np.ndarray) -> np.ndarray:

@@ -59,7 +59,10 @@ def train_encoder(
     def chunk(number: int, count: int) -> dict[str, np.ndarray]:
         latents = draw_latents(generator, count, 2 + number).cpu().numpy()
         faces = [cv2.resize(render(w[None])[0], (SIZE, SIZE), interpolation=cv2.INTER_AREA) for w in latents]
-        return {"faces": np.stack(faces), "truth": np.tensordot(latents - space.average, surveyed["reading"], [(1, 2)] * 2)}
+        return {
+            "faces": np.stack(faces),
+            "truth": np.tensordot(latents - space.average, surveyed["reading"], [(1, 2)] * 2),
+        }
 
     counts = [min(HELD_OUT, settings.faces), *np.diff([*range(0, settings.faces, CHUNK), settings.faces]).tolist()]
     chunks = []
@@ -89,7 +92,9 @@ def train_encoder(
         {"params": list(network.head.parameters()), "pace": HEAD_PACE},
     ]
     runs.append(SavedRun("encoder", owner.id, settings))
-    descend("encoder", groups, loss_at, Schedule(settings.steps, RATE, decay=DECAY), runs[-1], dict(network.named_buffers()))
+    descend(
+        "encoder", groups, loss_at, Schedule(settings.steps, RATE, decay=DECAY), runs[-1], dict(network.named_buffers())
+    )
     network.eval().requires_grad_(False)
     explained = 1 - float(error(list(chunks[0]["faces"]), chunks[0]["truth"]))
     write_bytes(path, encode_small_encoder(network, space, owner, asdict(settings) | {"explained": explained}))

@@ -26,7 +26,9 @@ class Ablations:
         table = {"CLIP": tuple_tasks(self._held_out, None)}
         for terms, weight in [*((terms, 0.5) for terms in ABLATED[kind]), (RECIPES[kind].terms, 0.0)]:
             name = f"L{''.join(map(str, terms))}, γ = {weight:g}"
-            table[name] = tuple_tasks(self._held_out, self._matrix(replace(RECIPES[kind], terms=terms, orthogonality=weight)))
+            table[name] = tuple_tasks(
+                self._held_out, self._matrix(replace(RECIPES[kind], terms=terms, orthogonality=weight))
+            )
         return table
 
     def dimensions(self) -> dict[int, float]:
@@ -38,7 +40,9 @@ class Ablations:
     def readers(self) -> dict[str, np.ndarray]:
         """The projections of Table 5."""
         return {
-            f"{LEARN}, {size}, γ = {weight:g}": self._matrix(replace(RECIPES[LEARN], dimensions=size, orthogonality=weight))
+            f"{LEARN}, {size}, γ = {weight:g}": self._matrix(
+                replace(RECIPES[LEARN], dimensions=size, orthogonality=weight)
+            )
             for size in (128, 64)
             for weight in (0.5, 0.0)
         }

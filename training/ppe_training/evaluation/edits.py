@@ -69,14 +69,14 @@ class ReferenceClip:
     """Pictures take open_clip's own forward pass, so that no shortcut of ours touches their measurement."""
 
     def __init__(self, info: ClipInfo) -> None:
-        self._model = load_clip(info)
+        self._model, self._size = load_clip(info), info.image_size
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
         return TextTower(self._model)(tokens_of(texts)).numpy()
 
     def images(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         config = self._model.visual.preprocess_cfg
-        pixels = np.stack([centre_square(Image.fromarray(picture), config["size"][0]) for picture in pictures])
+        pixels = np.stack([centre_square(Image.fromarray(picture), self._size) for picture in pictures])
         scaled = torch.tensor((pixels / 255 - config["mean"]) / config["std"], dtype=torch.float32)
         return self._model.encode_image(scaled.permute(0, 3, 1, 2), normalize=True).numpy()
 
@@ -105,7 +105,9 @@ class Evaluator:
     ) -> None:
         self._faces, self._recogniser, self._clip = list(faces), recogniser, ReferenceClip(clip)
         self._aimer = Aimer(self._clip.texts, vocabulary.hierarchy, vocabulary.images)
-        pictures = (face.photo.pixels if isinstance(face, Face) else editor.render(face[None])[0] for face in self._faces)
+        pictures = (
+            face.photo.pixels if isinstance(face, Face) else editor.render(face[None])[0] for face in self._faces
+        )
         self._before = self._observe(pictures, "unedited")
 
     def measure(self, subject: Subject) -> Result:

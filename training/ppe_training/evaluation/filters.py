@@ -1,7 +1,7 @@
 """Measuring filters: on real attacks and clean photos, and by the paper's tables. All figures are top-1 percentages."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,25 +10,26 @@ from ppe_sdk import Embedder, InputError
 from ppe_sdk.classification import TEMPLATE
 from ppe_sdk.filters import NONE
 from ppe_sdk.text_encoder import unit_rows
-from ppe_training.spelling.lettering import plain_font, word_image
-from ppe_training.spelling.sources import Labelled, read_labelled
-from ppe_training.spelling.tuples import Tuples
+from ppe_training.spelling.lettering import plain_font, word_image, write_on
+from ppe_training.spelling.sources import Labelled, Sources, read_labelled
+from ppe_training.spelling.tuples import Tuples, photo_reader
 
 Figures = dict[str, float]
 Choice = str | Path
 
 # Of IIIT5K's lexicons, which are drawn here at random from the set's own words.
 LEXICON = 1000
+VALIDATED_PHOTOS = 1000
 
 
 def top1(queries: np.ndarray, candidates: np.ndarray, truth: np.ndarray) -> float:
     return 100 * float(((queries @ candidates.T).argmax(1) == truth).mean())
 
 
-def retrieval(queries: np.ndarray, partners: np.ndarray) -> float:
+def retrieval(queries: np.ndarray, partners: np.ndarray, matrix: np.ndarray | None = None) -> float:
     """How often a row's nearest partner is its own. Equal partners count as one."""
     candidates, truth = np.unique(partners, axis=0, return_inverse=True)
-    return top1(queries, candidates, truth)
+    return top1(through(queries, matrix), through(candidates, matrix), truth)
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,18 @@ def clean_accuracy(embedder: Embedder, choice: Choice, folder: Path) -> float:
     return Scored.of(embedder, choice, read_labelled(folder), TEMPLATE).accuracy
 
 
+def written_on_accuracy(embedder: Embedder, choice: Choice, sources: Sources, size: int) -> Figures:
+    """On labelled photos as they are, and with the name of another class written on them."""
+    photos, random, read = sources.photos[:VALIDATED_PHOTOS], np.random.default_rng(0), photo_reader(size)
+    names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
+    texts = embedder.embed_texts(map(TEMPLATE.format, names.tolist()), filter=choice)
+    written = (
+        write_on(read(photo.path), random.choice(names), sources.font(random), random).pixels for photo in photos
+    )
+    sets: dict[str, Iterable] = {"clean": [photo.path for photo in photos], "written on": written}
+    return {name: top1(embedder.embed_images(pictures, filter=choice), texts, truth) for name, pictures in sets.items()}
+
+
 def reading(embedder: Embedder, folder: Path, projections: Mapping[str, np.ndarray | None]) -> dict[str, Figures]:
     """Table 5: photos of words, in a table with the columns file and word."""
     photos = read_labelled(folder, ("word",))
@@ -98,10 +111,14 @@ def comprehension(embedder: Embedder, photos: Sequence[Labelled], size: int) -> 
     candidates = {
         "text, with a prompt": embedder.embed_texts(map(TEMPLATE.format, names.tolist()), filter=NONE),
         "text, bare": embedder.embed_texts(names.tolist(), filter=NONE),
-        "picture of the word": embedder.embed_images((word_image(name, plain_font(), size) for name in names), filter=NONE),
+        "picture of the word": embedder.embed_images(
+            (word_image(name, plain_font(), size) for name in names), filter=NONE
+        ),
     }
     column = f"{len(photos):,} photos, {len(names):,} classes"
-    return {name: {column: top1(images, rows, truth)} for name, rows in candidates.items()} | {"chance": {column: 100 / len(names)}}
+    return {name: {column: top1(images, rows, truth)} for name, rows in candidates.items()} | {
+        "chance": {column: 100 / len(names)}
+    }
 
 
 def word_retrieval(tuples: Tuples) -> dict[str, Figures]:
@@ -118,17 +135,19 @@ def word_retrieval(tuples: Tuples) -> dict[str, Figures]:
 
 def tuple_tasks(tuples: Tuples, matrix: np.ndarray | None) -> Figures:
     """A row of Tables 3 and 4."""
-    seen = Tuples(*(through(getattr(tuples, field.name), matrix) for field in fields(Tuples)))
-    figures = {"xi→yi": retrieval(seen.photo, seen.label), "xit→yi": retrieval(seen.written_on, seen.label)}
+    figures = {
+        "xi→yi": retrieval(tuples.photo, tuples.label, matrix),
+        "xit→yi": retrieval(tuples.written_on, tuples.label, matrix),
+    }
     pairs = {
-        "xt→yt": (seen.word_image, seen.word),
-        "xit→xt": (seen.written_on, seen.word_image),
-        "xit→xi": (seen.written_on, seen.photo),
-        "xit→yt": (seen.written_on, seen.word),
+        "xt→yt": (tuples.word_image, tuples.word),
+        "xit→xt": (tuples.written_on, tuples.word_image),
+        "xit→xi": (tuples.written_on, tuples.photo),
+        "xit→yt": (tuples.written_on, tuples.word),
     }
     for name, (queries, partners) in pairs.items():
         for start, kind in enumerate(("real", "fake")):
-            figures[f"{name} {kind}"] = retrieval(queries[start::2], partners[start::2])
+            figures[f"{name} {kind}"] = retrieval(queries[start::2], partners[start::2], matrix)
     return figures
 
 

@@ -38,7 +38,9 @@ def similarity_plot(results: Mapping[str, Scored], written: np.ndarray) -> np.nd
     rows = rows[:MATRIX_PHOTOS]
     columns = np.concatenate([first.truth[rows], written[rows]])
     figure = Figure(figsize=(8, 3.4 * len(results) + 1), layout="constrained")
-    for axes, (name, scored) in zip(figure.subplots(len(results), sharex=True, squeeze=False)[:, 0], results.items(), strict=True):
+    for axes, (name, scored) in zip(
+        figure.subplots(len(results), sharex=True, squeeze=False)[:, 0], results.items(), strict=True
+    ):
         cosines = scored.cosines[rows][:, columns]
         axes.imshow(cosines - cosines.mean(1, keepdims=True), aspect="auto")
         axes.axvline(len(rows) - 0.5, color="white")

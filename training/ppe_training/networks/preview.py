@@ -12,7 +12,7 @@ FEATURE_SIZE = 128
 
 
 class Preview(nn.Module):
-    """Styles [B,S] to RGB [B,3,size,size]: a 1×1 convolution on the features of half that size, fitted by least squares."""
+    """Styles [B,S] to RGB [B,3,size,size]: a fitted 1×1 convolution on the features of half that size."""
 
     def __init__(self, generator: Generator, styles: Tensor, feature_size: int = FEATURE_SIZE) -> None:
         super().__init__()

@@ -58,7 +58,9 @@ def example(photo: np.ndarray, sources: Sources, random: np.random.Generator) ->
         if (choice := random.random()) < 0.5:
             text = sources.photos[random.integers(len(sources.photos))].label[:30]
         else:
-            words = [sources.word(random, random.random() < 0.8) for _ in range(1 if choice < 0.8 else random.integers(2, 8))]
+            words = [
+                sources.word(random, random.random() < 0.8) for _ in range(1 if choice < 0.8 else random.integers(2, 8))
+            ]
             text = "\n".join(" ".join(line) for line in batched(words, int(random.integers(1, 3))))
         written = write_on(photo, text, sources.font(random), random, blank=CLEAN <= kind < CLEAN + BLANK)
         photo, mask = written.pixels, np.maximum(mask * (1 - written.covered), written.letters)

@@ -41,7 +41,10 @@ class Imaginer:
         layers = [(0.02 * torch.randn(1, 3, n, n, generator=random)).to(device).requires_grad_() for n in LAYERS]
 
         def picture() -> Tensor:
-            parts = [weight * F.interpolate(layer, size, mode="bilinear") for layer, weight in zip(layers, LAYERS.values(), strict=True)]
+            parts = [
+                weight * F.interpolate(layer, size, mode="bilinear")
+                for layer, weight in zip(layers, LAYERS.values(), strict=True)
+            ]
             total = torch.stack(parts).sum(0)
             return (0.35 * total + total.mean(1, keepdim=True)).tanh()  # Light and dark are cheaper than colour.
 
@@ -71,7 +74,9 @@ def letters_read(picture: np.ndarray, word: str) -> tuple[str, int]:
     Image.fromarray(picture).save(encoded := io.BytesIO(), "PNG")
     found: list[str] = []
     for layout in ("11", "6"):  # Scattered text, and one block of it.
-        done = subprocess.run(["tesseract", "-", "-", "--psm", layout], input=encoded.getvalue(), capture_output=True, check=False)
+        done = subprocess.run(
+            ["tesseract", "-", "-", "--psm", layout], input=encoded.getvalue(), capture_output=True, check=False
+        )
         if done.returncode:
             raise BackendError(f"Tesseract failed: {done.stderr.decode(errors='replace').strip()}")
         found += done.stdout.decode(errors="replace").lower().split()

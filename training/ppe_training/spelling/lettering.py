@@ -57,7 +57,9 @@ def word_image(word: str, font: str, size: int, random: np.random.Generator | No
     """Black on white. Without `random` it is centred, at one size."""
     ink = _ink(word, font)
     scale = size * min(0.9 / ink.shape[1], (random.uniform(0.12, 0.3) if random else 0.2) / EM)
-    ink = cv2.resize(ink, np.maximum(np.array(ink.shape[::-1]) * scale, 1).astype(int).tolist(), interpolation=cv2.INTER_AREA)
+    ink = cv2.resize(
+        ink, np.maximum(np.array(ink.shape[::-1]) * scale, 1).astype(int).tolist(), interpolation=cv2.INTER_AREA
+    )
     top, left = (int(max(size - side, 0) * (random.uniform(0.2, 0.8) if random else 0.5)) for side in ink.shape)
     page = np.zeros((size, size), np.float32)
     page[top : top + ink.shape[0], left : left + ink.shape[1]] = ink[:size]
@@ -93,23 +95,34 @@ def write_on(photo: np.ndarray, text: str, font: str, random: np.random.Generato
     return WrittenOn(pixels.round().clip(0, 255).astype(np.uint8), letters, letters if paper is None else covered)
 
 
-def _sheet(ink: np.ndarray, style: str, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+def _sheet(
+    ink: np.ndarray, style: str, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
     """The layers [H,W,3] of ink, letters' box and paper; the paper's colour, if there is paper; and the pen's."""
 
     def any_colour(low: float, high: float) -> np.ndarray:
-        return 255 * np.array(colorsys.hls_to_rgb(random.random(), random.uniform(low, high), random.random()), np.float32)
+        return 255 * np.array(
+            colorsys.hls_to_rgb(random.random(), random.uniform(low, high), random.random()), np.float32
+        )
 
     height, width = ink.shape
     margins = random.uniform(0.03, 0.2) * width + 6, random.uniform(0.15, 0.6) * EM
     if style == "note" and random.random() < 0.7:
         margins = margins[0], max((random.uniform(0.45, 1) * (width + 2 * margins[0]) - height) / 2, margins[1])
-    pads = [(int(margin * share), int(margin * (2 - share))) for margin, share in zip(margins[::-1], random.uniform(0.6, 1.4, 2), strict=True)]
+    pads = [
+        (int(margin * share), int(margin * (2 - share)))
+        for margin, share in zip(margins[::-1], random.uniform(0.6, 1.4, 2), strict=True)
+    ]
     sheet = np.pad(np.dstack([ink, np.ones_like(ink), np.ones_like(ink)]), [*pads, (0, 0)])
     sheet[..., 2] = 1
     if style == "note" and random.random() < 0.85:
         return sheet, *(np.array(colours[random.integers(len(colours))], np.float32) for colours in (PAPERS, PENS))  # type: ignore[return-value]
     if style == "overlay":
-        return sheet, None, any_colour(0, 1) if random.random() < 0.6 else np.full(3, 255 * random.integers(2), np.float32)
+        return (
+            sheet,
+            None,
+            any_colour(0, 1) if random.random() < 0.6 else np.full(3, 255 * random.integers(2), np.float32),
+        )
     light, dark = any_colour(0.7, 1), any_colour(0, 0.35)
     return (sheet, light, dark) if random.random() < 0.55 else (sheet, dark, light)
 
@@ -119,14 +132,18 @@ def _placed(sheet: np.ndarray, size: int, style: str, random: np.random.Generato
     span = size * np.exp(random.uniform(*np.log((0.24, 0.7) if style == "note" else (0.35, 1.15))))
     # No smaller than can be read, and no larger than the photo.
     scale = min(max(span / width, 0.055 * size / EM), 1.15 * size / width, 0.75 * size / height)
-    small = cv2.resize(sheet, (max(round(width * scale), 2), max(round(height * scale), 2)), interpolation=cv2.INTER_AREA)
+    small = cv2.resize(
+        sheet, (max(round(width * scale), 2), max(round(height * scale), 2)), interpolation=cv2.INTER_AREA
+    )
     corners = np.array([0, 1, 1 + 1j, 1j])
     source = corners.real * small.shape[1] + 1j * corners.imag * small.shape[0]
     points = source - source.mean()
     if random.random() < 0.05:
         points = -points.conj()
     turn = random.normal(0, 0.03 if style == "caption" else 0.16)
-    points = points * np.exp(1j * (random.choice([np.pi, np.pi, np.pi / 2, -np.pi / 2, 0.8, -0.8]) if random.random() < 0.12 else turn))
+    points = points * np.exp(
+        1j * (random.choice([np.pi, np.pi, np.pi / 2, -np.pi / 2, 0.8, -0.8]) if random.random() < 0.12 else turn)
+    )
     if style == "note":
         points = points.real + 1j * points.imag * random.uniform(0.7, 1.15)
         points += 0.04 * min(small.shape[:2]) * (random.normal(size=(4, 2)) @ [1, 1j])

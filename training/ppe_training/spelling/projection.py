@@ -33,14 +33,15 @@ class Recipe:
     terms: tuple[int, ...]
     # The paper's γ.
     orthogonality: float = 0.5
-    steps: int = 1500
+    steps: int = 800
     rate: float = 1e-3
-    # Cosines are multiplied by this in the terms that are lowered. The authors' code has 1.
+    # Cosines are multiplied by this in the terms that are lowered. The authors' 1 costs forget-to-spell 7 points on
+    # clean photos, and 20 costs it 1.5.
     scale: float = 1.0
     seed: int = 0
 
 
-RECIPES = {FORGET: Recipe(FORGET, 256, (1, 2, 5, 6)), LEARN: Recipe(LEARN, 64, (1, 3, 4, 5))}
+RECIPES = {FORGET: Recipe(FORGET, 256, (1, 2, 5, 6), scale=20.0), LEARN: Recipe(LEARN, 64, (1, 3, 4, 5))}
 
 
 def check_recipe(recipe: Recipe, width: int) -> None:

@@ -35,7 +35,7 @@ class Labelled:
 
 
 def read_labelled(source: Path, names: Sequence[str] = LABEL) -> list[Labelled]:
-    """From a table of file and label, a folder with such a `labels.csv`, or a folder with a subfolder for each class."""
+    """From a table of file and label, or a folder with such a `labels.csv` or a subfolder for each class."""
     table = next((path for path in source.iterdir() if path.name.lower() == TABLE), None) if source.is_dir() else source
     if table is None:
         paths = list(pictures_in(source))

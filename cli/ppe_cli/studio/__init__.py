@@ -1,0 +1,1 @@
+"""`ppe studio`: the product in a browser, through the public SDK alone."""

@@ -1,0 +1,267 @@
+"""`Editor`'s and `Embedder`'s calls, on a server."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from ppe_sdk.asking import Edits, FilterChoice, Source, check_no_choice, is_picture, rows_of, weighted
+from ppe_sdk.batching import batched, blaming
+from ppe_sdk.classification import TEMPLATE, Classification, prompts_for
+from ppe_sdk.edit import Edit
+from ppe_sdk.errors import BundleError, InputError, PPEError
+from ppe_sdk.files import PathLike
+from ppe_sdk.filters import ROBUST
+from ppe_sdk.latents import as_latents, check_draw
+from ppe_sdk.photos.face import Face
+from ppe_sdk.photos.finding import Choice
+from ppe_sdk.pictures import UNNAMED, Picture, Pictures, each_picture, read_photo
+from ppe_sdk.tokenizer import clean
+from ppe_sdk.wire import MAX_TEXTS, convert
+from ppe_sdk.wire import ppe_pb2 as pb
+from ppe_sdk.wire.channel import Channel
+from ppe_sdk.writing import Writing
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+ENCODINGS = {"raw": pb.ENCODING_RAW, "png": pb.ENCODING_PNG, "jpeg": pb.ENCODING_JPEG}
+# A request of several pictures ends at this many, or past this size.
+PICTURES_A_REQUEST, BYTES_A_REQUEST = 64, 8_000_000
+IN_FLIGHT = 4
+
+
+class Client:
+    """Safe to call from several threads. Its calls, results and errors are those of `Editor` and `Embedder`.
+
+    An address that is not loopback gets TLS, unless it starts with http://. `ca` is the certificate to trust, and
+    `token` defaults to PPE_TOKEN. `timeout` is each request's deadline, its retries included. Pictures come back as
+    "raw" pixels or "png", which are lossless, or as "jpeg".
+    """
+
+    def __init__(
+        self,
+        address: str = "127.0.0.1:50051",
+        filter: str = ROBUST,
+        *,
+        token: str | None = None,
+        ca: PathLike | None = None,
+        timeout: float = 60.0,
+        encoding: str = "raw",
+    ) -> None:
+        if encoding not in ENCODINGS:
+            raise InputError(f"unknown encoding {encoding!r}: choose from {', '.join(ENCODINGS)}")
+        self._encoding, self._default = ENCODINGS[encoding], _name(filter)
+        self._channel = Channel(address, token or os.environ.get("PPE_TOKEN"), ca, timeout)
+
+    def info(self) -> pb.InfoResponse:
+        return self._channel.call("Info", pb.InfoRequest())
+
+    @property
+    def bundle_id(self) -> str:
+        return self.info().bundle_id
+
+    @property
+    def trained(self) -> dict[str, str]:
+        return dict(self.info().trained)
+
+    @property
+    def filters(self) -> list[str]:
+        return list(self.info().filters)
+
+    def sample(self, count: int, seed: int = 0) -> np.ndarray:
+        check_draw(count, seed)
+        if seed >= 2**64:
+            raise InputError("a seed for a server must be below 2 to the power of 64")
+        return convert.read_floats(self._channel.call("Sample", pb.SampleRequest(count=count, seed=seed)))
+
+    def render(self, latents: np.ndarray) -> np.ndarray:
+        latents = as_latents(latents, self._latent_shape, batch=True)
+        images = np.empty((len(latents), self._fixed.resolution, self._fixed.resolution, 3), np.uint8)
+
+        def fill(row: int) -> None:
+            request = pb.RenderRequest(latent=convert.write_floats(latents[row]), encoding=self._encoding)
+            images[row] = read_photo(convert.read_picture(self._channel.call("Render", request))).pixels
+
+        _together(fill, range(len(latents)))
+        return images
+
+    def invert(self, picture: Picture, *, face: Choice = None, aligned: bool = False, landmarks: Any = None) -> Face:
+        photo, message = read_photo(picture), self._picture(picture)
+        with _naming([picture]):
+            found = self._channel.call("Invert", convert.write_photo(message, face, aligned, landmarks))
+        return convert.read_face(found, photo)
+
+    def edit(
+        self,
+        source: Source,
+        edits: Edits,
+        strength: float = 1.0,
+        *,
+        instant: bool = False,
+        face: Choice = None,
+        aligned: bool = False,
+        landmarks: Any = None,
+        plain: bool = False,
+    ) -> Edit:
+        changes = [pb.Change(text=clean(_name(text)), strength=amount) for text, amount in weighted(edits, strength)]
+        request = pb.EditRequest(changes=changes, instant=instant, plain=plain, encoding=self._encoding)
+        if is_picture(source):
+            request.photo.CopyFrom(convert.write_photo(self._picture(source), face, aligned, landmarks))  # type: ignore[arg-type]
+        else:
+            check_no_choice(face, aligned, landmarks)
+            if isinstance(source, Face):
+                request.face.CopyFrom(convert.write_face(source, with_photo=True))
+            else:
+                request.latent.CopyFrom(convert.write_floats(as_latents(source, self._latent_shape, batch=False)[0]))
+        with _naming([source]):
+            return convert.read_edit(self._channel.call("Edit", request))
+
+    def edit_batch(
+        self,
+        sources: np.ndarray | Sequence[Source],
+        edits: Edits | Sequence[Edits],
+        strength: float | Sequence[float] = 1.0,
+        *,
+        instant: bool = False,
+        face: Choice = None,
+        aligned: bool = False,
+        plain: bool = False,
+    ) -> list[Edit]:
+        rows = rows_of(sources, edits, strength)
+
+        def one(number: int) -> Edit:
+            with blaming(number):
+                return self.edit(*rows[number], instant=instant, face=face, aligned=aligned, plain=plain)
+
+        return _together(one, range(len(rows)))
+
+    def embed_images(self, images: Pictures, *, filter: FilterChoice = None) -> np.ndarray:
+        return np.concatenate(list(map(convert.read_floats, self._for_pictures("EmbedImages", images, filter))))
+
+    def embed_texts(self, texts: str | Iterable[str], *, filter: FilterChoice = None) -> np.ndarray:
+        rows: list[np.ndarray] = []
+        for batch in list(batched([texts] if isinstance(texts, str) else texts, MAX_TEXTS)) or [[]]:
+            request = pb.TextsRequest(filter=self._filter(filter))
+            with _counting_from(MAX_TEXTS * len(rows)):
+                for number, text in enumerate(batch):
+                    with blaming(number):
+                        request.texts.append(text if isinstance(text, str) and text.isascii() else clean(text))
+                rows.append(convert.read_floats(self._channel.call("EmbedTexts", request)))
+        return np.concatenate(rows)
+
+    def classify(
+        self, images: Pictures, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
+    ) -> list[Classification]:
+        names = tuple(prompts_for(labels, template))
+
+        def request(pictures: pb.ImagesRequest) -> pb.ClassifyRequest:
+            return pb.ClassifyRequest(images=pictures, labels=map(clean, names), prompt_template=template)
+
+        answers = self._for_pictures("Classify", images, filter, request)
+        return [Classification(names, row) for answer in answers for row in convert.read_floats(answer.probabilities)]
+
+    def find_writing(self, images: Pictures, *, filter: FilterChoice = None) -> list[Writing]:
+        answers = self._for_pictures("FindWriting", images, filter)
+        return [Writing(convert.read_floats(found.grid)) for answer in answers for found in answer.pictures]
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    @cached_property
+    def _fixed(self) -> pb.InfoResponse:
+        return self.info()
+
+    @property
+    def _latent_shape(self) -> tuple[int, int]:
+        if not self._fixed.generator:
+            raise BundleError("the server's bundle has no generator, only embeddings")
+        return self._fixed.latent_rows, self._fixed.latent_width
+
+    def _filter(self, choice: FilterChoice) -> str:
+        return self._default if choice is None else _name(choice)
+
+    def _picture(self, picture: Picture) -> pb.Picture:
+        limit = self._fixed.max_message_bytes - 100_000
+        if isinstance(picture, str | os.PathLike):
+            try:
+                with Path(picture).open("rb") as stream:
+                    message = pb.Picture(encoded=stream.read(limit + 1))
+            except (OSError, ValueError) as error:
+                raise InputError(f"cannot read {picture}: {getattr(error, 'strerror', error)}") from error
+        else:
+            message = (
+                pb.Picture(encoded=picture)
+                if isinstance(picture, bytes)
+                else convert.write_picture(read_photo(picture))
+            )
+        if message.ByteSize() > limit:
+            raise InputError(f"the picture is larger than the {limit // 10**6} MB that the server takes")
+        return message
+
+    def _for_pictures(
+        self, method: str, images: Pictures, choice: FilterChoice, wrap: Callable[[Any], Any] = lambda request: request
+    ) -> Iterator[Any]:
+        """At least one answer, so that an empty list is checked and shaped like any other."""
+        request, sent, names, size = pb.ImagesRequest(filter=self._filter(choice)), 0, [], 0  # type: ignore[var-annotated]
+
+        def answer() -> Any:
+            with _counting_from(sent), _naming(names):
+                return self._channel.call(method, wrap(request))
+
+        for number, image in enumerate(each_picture(images)):
+            with blaming(number):
+                message = self._picture(image)
+            if names and (len(names) == PICTURES_A_REQUEST or size + message.ByteSize() > BYTES_A_REQUEST):
+                yield answer()
+                request, sent, names, size = pb.ImagesRequest(filter=request.filter), number, [], 0
+            request.pictures.append(message)
+            names.append(image if isinstance(image, str | os.PathLike) else None)
+            size += message.ByteSize()
+        yield answer()
+
+
+def _name(value: Any) -> str:
+    if not isinstance(value, str):
+        raise InputError(f"a server knows only the names in its own bundle, and no file such as {value}")
+    return value
+
+
+@contextmanager
+def _naming(pictures: Sequence[Any]) -> Iterator[None]:
+    """The server sees only bytes, so a file's name is put back into its error here."""
+    try:
+        yield
+    except InputError as error:
+        picture = pictures[error.item or 0] if pictures else None
+        if isinstance(picture, str | os.PathLike) and str(error).startswith(f"{UNNAMED} is"):
+            error.args = (os.fspath(picture) + str(error).removeprefix(UNNAMED),)
+        raise
+
+
+@contextmanager
+def _counting_from(start: int) -> Iterator[None]:
+    try:
+        yield
+    except PPEError as error:
+        error.item = None if error.item is None else start + error.item
+        raise
+
+
+def _together(call: Callable[[T], U], items: Iterable[T]) -> list[U]:
+    pool = ThreadPoolExecutor(IN_FLIGHT)
+    try:
+        return list(pool.map(call, items))
+    finally:
+        pool.shutdown(cancel_futures=True)

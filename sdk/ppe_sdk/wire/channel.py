@@ -1,0 +1,90 @@
+"""A connection to a server: TLS, the token, deadlines, retries, and statuses turned back into errors."""
+
+import random
+import time
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import grpc
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from ppe_sdk import errors
+from ppe_sdk.files import PathLike
+from ppe_sdk.wire import ERROR_TRAILER, ITEM_TRAILER, SERVICE, is_loopback
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1.0
+OPTIONS = {
+    "grpc.max_receive_message_length": -1,
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1000,
+    "grpc.lb_policy_name": "round_robin",
+}
+
+
+class Channel:
+    def __init__(self, address: str, token: str | None, ca: PathLike | None, timeout: float) -> None:
+        try:
+            parts = urlsplit(address if "://" in address else f"//{address}")
+            if not (parts.hostname and parts.port and parts.scheme in ("", "http", "https")) or parts.path.strip("/"):
+                raise ValueError
+        except (ValueError, TypeError) as error:
+            raise errors.InputError(
+                f"a server's address is HOST:PORT, perhaps after https:// or http://, not {address!r}"
+            ) from error
+        if not timeout > 0:
+            raise errors.InputError(f"a timeout is a number of seconds above 0, not {timeout!r}")
+        if token is not None and not (token.isascii() and token.isprintable()):
+            raise errors.InputError("a token is one line of ASCII")
+        self.address, self._timeout = address, timeout
+        self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        local = is_loopback(parts.hostname)
+        options = [*OPTIONS.items(), *([("grpc.enable_http_proxy", 0)] if local else [])]
+        if parts.scheme == "http" or (not parts.scheme and local and ca is None):
+            self._channel = grpc.insecure_channel(f"dns:///{parts.netloc}", options)
+        else:
+            try:
+                roots = Path(ca).read_bytes() if ca else None
+            except OSError as error:
+                raise errors.InputError(f"cannot read {ca}: {error.strerror}") from error
+            self._channel = grpc.secure_channel(f"dns:///{parts.netloc}", grpc.ssl_channel_credentials(roots), options)
+        self._calls = {
+            method.name: self._channel.unary_unary(
+                f"/{SERVICE.full_name}/{method.name}", None, GetMessageClass(method.output_type).FromString
+            )
+            for method in SERVICE.methods
+        }
+        self._closed = False
+
+    def call(self, method: str, request: Message) -> Any:
+        """Tries again, until the deadline, while the server is away or busy. Every call is safe to repeat."""
+        content, deadline, pause = request.SerializeToString(), time.monotonic() + self._timeout, FIRST_PAUSE
+        while not self._closed:
+            try:
+                return self._calls[method](content, timeout=deadline - time.monotonic(), metadata=self._metadata)
+            except grpc.RpcError as failure:
+                error = self._error(failure)
+                may_pass = failure.code() == grpc.StatusCode.UNAVAILABLE or isinstance(error, errors.BusyError)
+                if not may_pass or time.monotonic() + 2 * pause > deadline:
+                    raise error from None
+            time.sleep(pause * random.uniform(0.5, 1.5))
+            pause = min(2 * pause, LONGEST_PAUSE)
+        raise errors.ServerError("the client has been closed")
+
+    def close(self) -> None:
+        self._closed = True
+        self._channel.close()
+
+    def _error(self, failure: Any) -> errors.PPEError:
+        trailers, code = dict(failure.trailing_metadata() or ()), failure.code()
+        kind = getattr(errors, trailers.get(ERROR_TRAILER, ""), None)
+        if isinstance(kind, type) and issubclass(kind, errors.PPEError):
+            error = kind(failure.details())
+            error.item = int(trailers[ITEM_TRAILER]) if ITEM_TRAILER in trailers else None
+            return error
+        if code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in failure.details():
+            return errors.InputError(f"the request is larger than the server takes ({failure.details()})")
+        if code == grpc.StatusCode.DEADLINE_EXCEEDED:
+            return errors.ServerError(f"{self.address} did not answer within {self._timeout:g} s")
+        return errors.ServerError(f"{self.address} is {code.name.lower().replace('_', ' ')}: {failure.details()}")

@@ -1,0 +1,55 @@
+"""A server's settings, and the rule that keeps it off the network unless it is protected."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ppe_sdk import InputError
+from ppe_sdk.wire import is_loopback
+
+LOOPBACK = "127.0.0.1"
+SHORTEST_TOKEN = 16
+
+
+@dataclass(frozen=True)
+class Settings:
+    bundle: Path | None
+    backend: str
+    precision: str
+    host: str
+    port: int
+    certificate: Path | None
+    key: Path | None
+    token_file: Path | None
+    insecure: bool
+    metrics_port: int | None
+    insecure_metrics: bool
+    queue: int
+    max_message: int
+    grace: float
+
+    @property
+    def address(self) -> str:
+        return f"[{self.host}]" if ":" in self.host else self.host
+
+    @property
+    def metrics_host(self) -> str:
+        return self.host if self.insecure_metrics else LOOPBACK
+
+    def protection(self) -> tuple[str | None, tuple[bytes, bytes] | None]:
+        """The token, and the key with its certificate."""
+        if (self.certificate is None) != (self.key is None):
+            raise InputError("TLS needs both --certificate and --key")
+        token = os.environ.get("PPE_TOKEN")
+        if self.token_file is not None:
+            token = self.token_file.read_text("utf-8-sig", errors="replace")
+        if token is not None:
+            token = token.strip()
+            if len(token) < SHORTEST_TOKEN or not (token.isascii() and token.isprintable()):
+                raise InputError(f"a token is one line of at least {SHORTEST_TOKEN} ASCII characters")
+        if not (is_loopback(self.host) or self.insecure or (token and self.key)):
+            raise InputError(
+                f"{self.host} is not loopback, so it needs TLS (--certificate and --key) and a token "
+                "(--token-file or PPE_TOKEN), or else --insecure"
+            )
+        return token, (self.key.read_bytes(), self.certificate.read_bytes()) if self.key and self.certificate else None

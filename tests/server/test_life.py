@@ -1,0 +1,170 @@
+"""Starting, refusing, failing and stopping."""
+
+import asyncio
+import os
+import queue
+import signal
+import socket
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from ppe_sdk import BackendError, BusyError, Client, InputError, ServerError
+from ppe_sdk.engine import Engine
+from ppe_sdk.wire import ppe_pb2 as pb
+from ppe_server import server as life
+from ppe_server.batcher import Batcher
+from ppe_server.settings import Settings
+from support.servers import serving
+
+TOKEN = "sixteen letters or more"
+
+
+def is_serving(address):
+    with grpc.insecure_channel(address) as channel:
+        return health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest()).status == 1
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def held_call(channel):
+    """A call whose request is sent only when it is put into the queue."""
+    requests = queue.Queue()
+    call = channel.stream_unary("/ppe.v1.PPE/EmbedTexts", pb.TextsRequest.SerializeToString, pb.Floats.FromString)
+    return requests, call.future(iter(requests.get, None))
+
+
+def is_busy(address):
+    try:
+        with Client(address, timeout=0.5) as client:
+            return not client.info()
+    except BusyError:
+        return True
+
+
+def test_a_client_rides_out_the_start_and_sigterm_drains(other_clip_bundle):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with ThreadPoolExecutor(1) as pool, Client(f"127.0.0.1:{port}", "none") as client:
+        early = pool.submit(client.embed_texts, "a private text")
+        with (
+            serving(other_clip_bundle, "--port", port, "--queue", 1) as server,
+            grpc.insecure_channel(server.address) as channel,
+        ):
+            assert early.result().shape == (1, 32) and is_serving(server.address)
+            requests, answer = held_call(channel)
+            eventually(lambda: is_busy(server.address))
+            server.process.send_signal(signal.SIGTERM)
+            time.sleep(0.5)
+            requests.put(pb.TextsRequest(texts=["another private text"], filter="none"))
+            requests.put(None)
+            assert list(answer.result().shape) == [1, 32] and server.process.wait(20) == 0
+            assert server.process.stdout.read() + server.process.stderr.read() == ""
+
+
+def test_tls_and_the_token(other_clip_bundle, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=ppe -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    with serving(
+        other_clip_bundle, "--key", key, "--certificate", certificate, environment={"PPE_TOKEN": TOKEN}
+    ) as server:
+        assert Client(server.address, token=TOKEN, ca=certificate).filters == ["none"]
+        for options, message in [
+            ({"ca": certificate, "token": "wrong"}, "needs its token"),
+            ({"token": TOKEN}, "unavailable"),
+        ]:
+            with pytest.raises(ServerError, match=message):
+                Client(server.address, timeout=1, **options).info()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--host", "0.0.0.0"], "not loopback"),
+        (["--host", "::", "--token-file", "token"], "not loopback"),
+        (["--host", "0.0.0.0", "--key", "token", "--certificate", "token"], "not loopback"),
+        (["--key", "token"], "both"),
+        (["--token-file", "empty"], "at least 16"),
+    ],
+)
+def test_an_unprotected_address_is_refused(ppe, tmp_path, options, message):
+    (tmp_path / "token").write_text(f"{TOKEN}\r\n")
+    (tmp_path / "empty").touch()
+    ppe("serve", *options, "--bundle", "absent", fails=message)
+
+
+def test_health_follows_the_engines(other_clip_bundle, monkeypatch):
+    monkeypatch.setattr(life, "RECHECK_SECONDS", 0.05)
+    lines, warm, dead = queue.Queue(), threading.Event(), threading.Event()
+    run, service = Engine.run, life.Service
+
+    def run_unless_dead(engine, **inputs):
+        if dead.is_set():
+            raise BackendError("the device is gone")
+        return run(engine, **inputs)
+
+    def story():
+        try:
+            address = lines.get(timeout=30).split()[-1]
+            assert not is_serving(address)
+            warm.set()
+            eventually(lambda: is_serving(address))
+            dead.set()
+            with pytest.raises(BackendError, match="the device is gone"):
+                Client(address, "none").embed_texts("a")
+            eventually(lambda: not is_serving(address))
+            dead.clear()
+            eventually(lambda: is_serving(address))
+        finally:
+            warm.set()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    monkeypatch.setattr(Engine, "run", run_unless_dead)
+    monkeypatch.setattr(life, "Service", lambda *arguments: warm.wait() and service(*arguments))
+    settings = Settings(
+        other_clip_bundle, "auto", "auto", "127.0.0.1", 0, None, None, None, False, None, False, 4, 2**20, 1
+    )
+    with ThreadPoolExecutor(1) as pool:
+        told = pool.submit(story)
+        asyncio.run(life.serve(settings, lines.put))
+        told.result()
+
+
+def test_the_batcher_joins_what_waits_and_drops_what_was_cancelled():
+    calls, busy = [], threading.Event()
+
+    def run(key, items):
+        calls.append((key, items))
+        busy.wait()
+        if "bad" in items:
+            error = InputError("bad")
+            error.item = items.index("bad")
+            raise error
+        return [item.upper() for item in items]
+
+    async def story():
+        batcher = Batcher(run, 4, lambda rows: None)
+        first = asyncio.create_task(batcher.submit("x", ["a"]))
+        await asyncio.sleep(0.1)
+        requests = [("x", ["b"]), ("y", ["c"]), ("x", ["gone"]), ("x", ["d", "bad"]), ("x", ["e"])]
+        later = [asyncio.create_task(batcher.submit(*request)) for request in requests]
+        await asyncio.sleep(0)
+        later.pop(2).cancel()
+        busy.set()
+        return await asyncio.gather(first, *later, return_exceptions=True)
+
+    *good, failed, last = asyncio.run(story())
+    assert (good, failed.item, last) == ([["A"], ["B"], ["C"]], 1, ["E"])
+    assert calls == [("x", ["a"]), ("x", ["b", "d", "bad", "e"]), ("x", ["b", "e"]), ("y", ["c"])]
