@@ -14,7 +14,7 @@ from ppe_training.networks.stylegan2 import BLUR, count_levels, level_names
 class PublishedStyleGAN2(nn.Module):
     def __init__(self, state: dict[str, Tensor]) -> None:
         super().__init__()
-        self.state = state
+        self.state, self.blur = state, BLUR.to(state["input.input"].device)
 
     def forward(self, latent: Tensor) -> Tensor:
         """W+ [1,L,W] to RGB [1,3,R,R]."""
@@ -27,7 +27,7 @@ class PublishedStyleGAN2(nn.Module):
             if level == 0:
                 rgb = detail
             else:
-                rgb = detail + F.conv_transpose2d(rgb, BLUR.expand(3, 1, 4, 4), stride=2, padding=1, groups=3)
+                rgb = detail + F.conv_transpose2d(rgb, self.blur.expand(3, 1, 4, 4), stride=2, padding=1, groups=3)
         return rgb
 
     def _modulated(self, name: str, w: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ class PublishedStyleGAN2(nn.Module):
         weight = weight * (weight.square().sum((1, 2, 3), keepdim=True) + 1e-8).rsqrt()
         if layer % 2:
             x = F.conv_transpose2d(x, weight.transpose(0, 1), stride=2)
-            x = F.conv2d(x, BLUR.expand(len(weight), 1, 4, 4), padding=1, groups=len(weight))
+            x = F.conv2d(x, self.blur.expand(len(weight), 1, 4, 4), padding=1, groups=len(weight))
         else:
             x = F.conv2d(x, weight, padding=1)
         x = x + self.state[f"{name}.noise.weight"] * self.state[f"noises.noise_{layer}"]

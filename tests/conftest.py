@@ -1,22 +1,19 @@
 import importlib.util
-import json
 import logging
 import os
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import open_clip
 import pytest
 import torch
 from hypothesis import settings
-from safetensors.torch import save_file
 
 from ppe_cli.main import main
 from ppe_export.build import build_bundle
 from ppe_sdk import Editor, Embedder
 from ppe_training.checkpoints.clip import load_clip
-from ppe_training.checkpoints.seeded import seeded_stylegan2
+from ppe_training.checkpoints.seeded import seeded_stylegan2, write_seeded_clip
 from ppe_training.networks.e4e import E4E
 from support.bundles import TINY, linked_copy
 from support.servers import serving
@@ -145,7 +142,5 @@ def other_clip_bundle(tmp_path_factory):
         "vision_cfg": {"image_size": 64, "layers": 3, "width": 64, "head_width": 32, "patch_size": 16},
         "text_cfg": {"context_length": 77, "vocab_size": 49408, "width": 32, "heads": 2, "layers": 2},
     }
-    torch.manual_seed(0)
-    save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
-    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    write_seeded_clip(folder, config)
     return build_bundle(folder / "bundle", "none", clip=str(folder)).folder

@@ -8,8 +8,8 @@ edit() { ppe train edit --no-install --faces 0 --out sdk/ppe_sdk/data/edits "$@"
 
 edit "grey hair" --colour "#8c8c8c" --set telltale=0.8 --set rate=0.2 --set backdrop=1.5
 edit "wavy hair" --set strength=1 --set telltale=0.6 --set backdrop=1.5
-edit "with bangs" --set telltale=0.7 --set goal=0.45
-edit "with wrinkles" --set strength=1.5 --set telltale=0 --set goal=0.5 --set identity=0.3
+edit "with bangs" --set telltale=0.7 --set goal=0.42 --set identity=1 --set outside=4
+edit "with wrinkles" --set strength=1.4 --set telltale=0 --set goal=0.48 --set identity=0.4
 edit "with glasses" --avoid sunglasses --set strength=0.6 --set telltale=1.6 --set breadth=5.5 --set identity=0.1 --set pixels=0 --set goal=0.5 --set rate=0.12
 edit "pale" --colour "#e6c8ba" --set strength=0.8 --set telltale=0 --set pixels=0 --set rate=0.2 --set tint=0.6
 edit "double chin" --set strength=1.5 --set telltale=0.7 --set goal=0.45

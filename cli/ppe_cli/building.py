@@ -48,7 +48,7 @@ def build(
     Example: ppe build --generator stylegan2-ffhq-config-f.pt --out ffhq
     """
     from ppe_sdk.bundle import bundle_folder
-    from ppe_sdk.engine import require_backend
+    from ppe_sdk.choosing import require_backend
 
     if backend != "auto" or precision != "auto":
         require_backend(backend, precision)  # Before minutes of exporting, not after.
@@ -84,7 +84,7 @@ def compile(
     Example: ppe compile copied-bundle --backend tensorrt
     """
     from ppe_sdk.bundle import Bundle
-    from ppe_sdk.engine import open_engine
+    from ppe_sdk.choosing import open_engine
 
     logging.getLogger("ppe_sdk.runtimes").setLevel(logging.INFO)
     opened = Bundle(folder or bundle)
@@ -105,7 +105,7 @@ def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision
     from importlib.metadata import version
 
     from ppe_sdk.bundle import ATLAS, DETECTOR, Bundle
-    from ppe_sdk.engine import open_engine
+    from ppe_sdk.choosing import open_engine
     from ppe_sdk.filters import filter_names
     from ppe_sdk.planner import Planner
 

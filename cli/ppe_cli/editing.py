@@ -164,7 +164,7 @@ def predict(
     """
     from ppe_sdk.aims import Aimer
     from ppe_sdk.bundle import Bundle
-    from ppe_sdk.engine import open_engine
+    from ppe_sdk.choosing import open_engine
     from ppe_sdk.text_encoder import TextEncoder
     from ppe_sdk.wording import read_clauses
     from ppe_training.vocabulary import choose_vocabulary

@@ -62,7 +62,7 @@ def train_projection(
     name: NameOption = None,
     out: OutOption = None,
     dimensions: Annotated[int | None, Option(min=1, help="Default: 256 to forget, 64 to learn.")] = None,
-    terms: Annotated[str | None, Option(help="The paper's losses. Default: 1256 to forget, 1345 to learn.")] = None,
+    terms: Annotated[str | None, Option(help="The paper's losses. Default: 123456 to forget, 1345 to learn.")] = None,
     orthogonality: Annotated[float, Option(min=0, max=1000, help="The paper's γ.")] = 0.5,
     tuples: TuplesOption = 5000,
     steps: Annotated[int | None, Option(min=1, max=1_000_000)] = None,

@@ -8,7 +8,7 @@ from typer import Argument, Option
 BundleOption = Annotated[
     Path | None, Option("--bundle", metavar="DIR", help="The bundle. Default: the one that `ppe build` makes.")
 ]
-BackendOption = Annotated[str, Option("--backend", help="auto, tensorrt, cuda, openvino or onnxruntime.")]
+BackendOption = Annotated[str, Option("--backend", help="auto, tensorrt, cuda, torch, openvino or onnxruntime.")]
 PrecisionOption = Annotated[str, Option("--precision", help="auto, fp16, bf16 or fp32.")]
 InstantOption = Annotated[bool, Option("--instant", help="Pass over trained edits.")]
 AttributesOption = Annotated[

@@ -14,7 +14,18 @@ from ppe_export.graphs.spec import GraphSpec, Networks
 from ppe_export.onnx_file import write_onnx
 from ppe_export.tokenizer_file import tokenizer_json
 from ppe_sdk import arrayfile, direction, filters
-from ppe_sdk.bundle import ATLAS, DETECTOR, GENERATOR, SPACE, TOKENIZER, Bundle, graph_file, probes_file
+from ppe_sdk.bundle import (
+    ATLAS,
+    DETECTOR,
+    ENCODER,
+    GENERATOR,
+    SPACE,
+    TOKENIZER,
+    Bundle,
+    graph_file,
+    mapper_file,
+    probes_file,
+)
 from ppe_sdk.bundle_writer import BundleWriter, writing_bundle
 from ppe_sdk.errors import InputError, ModelError
 from ppe_sdk.files import key_of, sha256
@@ -55,7 +66,7 @@ def build_bundle(
     networks, info = _load_networks(clip, generator, mappers, encoder)
     fused = [MapperInfo(mapper.text, mapper.protected) for mapper in mappers]
     inverter = networks.encoder.name if networks.encoder else None
-    manifest = Manifest(networks.clip_checkpoint.info, info, mappers=fused, encoder=inverter)
+    manifest = Manifest(networks.clip_info, info, mappers=fused, encoder=inverter)
     with writing_bundle(folder, lambda previous: manifest) as writer:
         for name in forget:
             if not {direction.listed_name(name), filters.listed_name(name)}.intersection(writer.users_own("")):
@@ -88,10 +99,13 @@ def _add_files(writer: BundleWriter, networks: Networks, progress: Progress) -> 
     add(TOKENIZER, _code_version(), tokenizer_json)
     if networks.checkpoint is not None:
         add(GENERATOR, networks.digests["generator"], networks.checkpoint.encode)
+    for place, mapper in enumerate(networks.mappers):
+        add(mapper_file(place), (place, networks.digests["mappers"]), mapper.encode)
     if (encoder := networks.encoder) is None:
         return
+    add(ENCODER, networks.digests["encoder"], partial(encoder.encode, writer.manifest.generator))  # type: ignore[arg-type]
     if (space := encoder.space) is not None:
-        add(SPACE, encoder.id, lambda: arrayfile.encode("space", asdict(space)))
+        add(SPACE, networks.digests["encoder"], lambda: arrayfile.encode("space", asdict(space)))
     try:
         add(DETECTOR, weights.YUNET.sha256, lambda: weights.YUNET.find().read_bytes())
     except ModelError as error:
@@ -104,11 +118,11 @@ def _load_networks(
     if generator == "none":
         if mappers or encoder:
             raise ModelError(f"{encoder or mappers[0].path} needs a generator, and this bundle has none")
-        return Networks(find_clip(clip)), None
+        return Networks(find_clip(clip).info), None
     holder = next((mapper for mapper in mappers if mapper.generator and generator is None), None)
     source = holder.path if holder else generator or "mobile"
     checkpoint = (holder and holder.generator) or load_generator(source)
-    networks = Networks(find_clip(clip), checkpoint, mappers)
+    networks = Networks(find_clip(clip).info, checkpoint, mappers)
     network = networks.generator
     sizes = (network.resolution, network.mapping.noise_width, *network.latent_shape, network.style_width)
     info = GeneratorInfo(Path(source).name, checkpoint.id, checkpoint.architecture, *sizes)
@@ -129,7 +143,12 @@ def _code_version() -> str:
     """Graphs are made again when the code that defines them changes."""
     folders = [Path(__file__).parent, Path(ppe_training.networks.__file__).parent]
     return key_of(
-        *(sha256(path) for folder in folders for path in sorted(folder.rglob("*.py")) if path != Path(__file__))
+        *(
+            sha256(path)
+            for folder in folders
+            for path in sorted(folder.rglob("*.py"))
+            if path.stem not in ("build", "torch_backend")
+        )
     )
 
 

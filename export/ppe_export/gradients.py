@@ -28,7 +28,7 @@ def _select(grad: Tensor, sizes: Sequence[int], axis: int, index: int) -> Tensor
 
 def _index_add(x: Tensor, axis: int, index: Tensor, source: Tensor) -> Tensor:
     assert axis == x.ndim - 1
-    return x + source @ (index[:, None] == torch.arange(x.shape[axis])).to(source.dtype)
+    return x + source @ (index[:, None] == torch.arange(x.shape[axis], device=index.device)).to(source.dtype)
 
 
 def _leaky_relu(grad: Tensor, x: Tensor, slope: float, _: bool) -> Tensor:

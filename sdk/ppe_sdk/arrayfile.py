@@ -16,6 +16,7 @@ from ppe_sdk.errors import ModelError
 VERSIONS = {
     "atlas": 1,
     "direction": 1,
+    "e4e": 1,
     "encoder": 1,
     "face": 1,
     "generator": 1,
@@ -55,7 +56,7 @@ def in_eight_bits(name: str, array: np.ndarray, axes: tuple[int, ...]) -> dict[s
     return {name: (array / step).round().astype(np.int8), f"{name} step": step}
 
 
-def widened(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+def widened(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
     named = {name: array for name, array in arrays.items() if not name.endswith(" step")}
     return {name: array * arrays[f"{name} step"] if array.dtype == np.int8 else array for name, array in named.items()}
 

@@ -62,9 +62,9 @@ class Atlas:
 
     @classmethod
     def read(cls, path: Path) -> "Atlas":
-        arrays, details = arrayfile.read(path, "atlas")
+        stored, details = arrayfile.read(path, "atlas")
         with arrayfile.unpacking(path):
-            arrays = arrayfile.widened(arrays)
+            arrays = arrayfile.widened(stored)
             arrays["images"] = unit_rows(arrays["images"] + arrays.pop("images centre"))
             if len(arrays["phrases"]) != len(phrases_of(details["hierarchy"])):
                 raise ValueError("its phrases do not fit its hierarchy")

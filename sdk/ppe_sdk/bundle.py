@@ -15,6 +15,7 @@ FILES = "files"
 ATLAS = "atlas.safetensors"
 DETECTOR = "detector.onnx"
 SPACE = "space.safetensors"
+ENCODER = "encoder.safetensors"
 GENERATOR = "generator.safetensors"
 TOKENIZER = "tokenizer.json"
 
@@ -25,6 +26,10 @@ def bundle_folder(folder: PathLike | None) -> Path:
 
 def graph_file(graph: str, precision: str) -> str:
     return f"{graph}.{precision}.onnx"
+
+
+def mapper_file(place: int) -> str:
+    return f"mapper-{place}.safetensors"
 
 
 def probes_file(graph: str) -> str:
@@ -104,7 +109,7 @@ class Graph:
         """Inputs, and the fp32 network's outputs for them, by name."""
         return arrayfile.read(self.bundle.file(probes_file(self.name)), "probes")[0]
 
-    def inputs_of(self, probes: dict[str, np.ndarray], rows: slice = slice(None)) -> dict[str, np.ndarray]:
+    def inputs_of(self, probes: dict[str, np.ndarray], rows: slice | np.ndarray = slice(None)) -> dict[str, np.ndarray]:
         return {name: probes[name][rows] for name in self.info.inputs} | {
             name: probes[name] for name in self.info.shared
         }

@@ -6,7 +6,8 @@ from contextlib import ExitStack, closing
 from typing import Self
 
 from ppe_sdk.bundle import Bundle
-from ppe_sdk.engine import Engine, EngineReport, check, open_engine
+from ppe_sdk.choosing import open_engine
+from ppe_sdk.engine import Engine, EngineReport
 from ppe_sdk.errors import BackendError
 
 
@@ -44,8 +45,8 @@ class EngineOwner:
 
     def check(self) -> None:
         """Raises BackendError if an open engine no longer reproduces the bundle's probes."""
-        for name, engine in self._engines.items():
-            check(lambda inputs: engine.run(**inputs), self._bundle.graph(name))  # noqa: B023
+        for engine in self._engines.values():
+            engine.check()
 
     def close(self) -> None:
         """Free the engines now, instead of when this object is collected."""

@@ -33,7 +33,7 @@ TELLTALE_YIELD, LEAST_LINEAR = 1.6, 0.2
 class InstantEdits:
     def __init__(self, atlas: Atlas, aimer: Aimer) -> None:
         self.aimer, self._atlas = aimer, atlas
-        self.costs = FLOOR + sum(weight * getattr(atlas, name) for name, weight in WEIGHTS.items())
+        self.costs: np.ndarray = FLOOR + np.sum([weight * getattr(atlas, name) for name, weight in WEIGHTS.items()], 0)
         self._sizes = (atlas.features + atlas.identity + atlas.fickleness) / 3
         self._modes = np.vstack(
             [BACKDROP_MODES**0.5 * atlas.backdrop_modes, IDENTITY_MODES**0.5 * atlas.identity_modes]

@@ -64,7 +64,7 @@ class Gateway:
 
     def handler(self) -> grpc.GenericRpcHandler:
         """On the wire a single call is a stream of one. Handled so, it can be refused before its message is read."""
-        methods = {
+        methods: dict[str, grpc.RpcMethodHandler] = {
             method.name: grpc.stream_stream_rpc_method_handler(partial(self._handle, method))
             for method in SERVICE.methods
         }

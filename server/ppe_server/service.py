@@ -40,7 +40,7 @@ class Service:
             self._engines = self._embedder.engines + (self._maybe_editor.engines if self._maybe_editor else [])
             sizes = {report.graph: report.max_batch for report in self._engines}
 
-            def batcher(graph: str, run: Callable[[Any, list], Sequence]) -> Batcher:
+            def batcher(graph: str, run: Callable[[Any, list], Any]) -> Batcher:
                 return opened.enter_context(closing(Batcher(run, sizes.get(graph, 1), metrics.batches(graph))))
 
             self._edits = batcher("edit", self._edit_latents)
@@ -139,7 +139,7 @@ class Service:
             raise BundleError("the server's bundle has no generator, only embeddings")
         return self._maybe_editor
 
-    def _edit_latents(self, instant: bool | None, items: list[tuple[np.ndarray, Any]]) -> Sequence[Edit | np.ndarray]:
+    def _edit_latents(self, instant: bool | None, items: list[tuple[np.ndarray, Any]]) -> Sequence:
         """None for `instant` means to render them as they are."""
         latents, edits = zip(*items, strict=True)
         if instant is not None:

@@ -6,7 +6,7 @@ import pytest
 import ppe_sdk.runtimes
 from ppe_sdk import BackendError
 from ppe_sdk.bundle import Bundle
-from ppe_sdk.engine import open_engine
+from ppe_sdk.choosing import open_engine
 from ppe_sdk.runtimes.ort import CUDA
 
 pytestmark = pytest.mark.skipif(CUDA in onnxruntime.get_available_providers(), reason="imitates the CUDA provider")

@@ -10,7 +10,7 @@ import pytest
 
 from ppe_sdk import BackendError, Editor
 from ppe_sdk.bundle import Bundle
-from ppe_sdk.engine import open_engine
+from ppe_sdk.choosing import open_engine
 from ppe_sdk.files import home
 from ppe_sdk.parity import cosine, psnr
 from ppe_sdk.runtimes import tensorrt_backend, tensorrt_runner

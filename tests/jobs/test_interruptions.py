@@ -85,7 +85,8 @@ def test_ray_gives_the_same_edits_though_a_worker_is_killed(cluster, edited_here
         "edit", photos, "smiling", "--aligned", "-o", tmp_path, "--bundle", bundle, "--ray", cluster, "--workers", 2
     ) as job:
         wait_for_outputs(job, tmp_path, 1)
-        assert len(running := workers()) == 2
+        running = workers()
+        assert len(running) == 2
         running[0].kill()
         assert job.wait(300) == 0 and f"{PHOTOS} done" in job.stderr.read()
     here, there = pictures(edited_here[0]), pictures(tmp_path)

@@ -50,14 +50,9 @@ class Rows:
 def run_job(job: Job, items: Iterable[Item], output: Folder | Rows, running: Running) -> None:
     """Exits with status 1 if any item failed."""
     out = output.path
-    if isinstance(output, Folder):
-        folder, record, failures = output.path, output.path / ".ppe-job", output.path / "ppe-failures.csv"
-    else:
-        folder, record, failures = (
-            None,
-            out and out.with_name(f".{out.name}.ppe-job"),
-            out and out.with_suffix(".failures.csv"),
-        )  # type: ignore[assignment]
+    folder = output.path if isinstance(output, Folder) else None
+    record = folder / ".ppe-job" if folder else out and out.with_name(f".{out.name}.ppe-job")
+    failures = folder / "ppe-failures.csv" if folder else out and out.with_suffix(".failures.csv")
     with ExitStack() as opened:
         # A bad bundle, filter or text fails here, before anything is written.
         engines = None if running.ray else opened.enter_context(job.open())

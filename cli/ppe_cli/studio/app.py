@@ -4,7 +4,7 @@ import os
 import signal
 import tempfile
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -23,11 +23,11 @@ def run_studio(connection: Connection, port: int) -> None:
     with ExitStack() as opened:
         # Uploads and results lie here, and go when the studio stops.
         folder = os.environ["GRADIO_TEMP_DIR"] = opened.enter_context(tempfile.TemporaryDirectory(prefix="ppe-studio-"))
-        embedder = opened.enter_context(connection.embedder("none"))
+        embedder = opened.enter_context(closing(connection.embedder("none")))
         with gr.Blocks(title="ppe studio", analytics_enabled=False, delete_cache=(600, 3600)) as page:
             with gr.Tab("Edit a face"):
                 try:
-                    editing_tab(opened.enter_context(connection.editor()), folder)
+                    editing_tab(opened.enter_context(closing(connection.editor())), folder)
                 except BundleError as error:
                     gr.Textbox(str(error), show_label=False)
             with gr.Tab("Classify a picture"):

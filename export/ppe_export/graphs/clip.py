@@ -40,7 +40,7 @@ def _matrix(rows: int, columns: int) -> Tensor:
 
 
 def _projection(networks: Networks) -> dict[str, Tensor]:
-    width = networks.clip_checkpoint.info.dimensions
+    width = networks.clip_info.dimensions
     return {"projection": _matrix(width, width)}
 
 

@@ -11,11 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ppe_sdk.manifest import GraphInfo
+from ppe_sdk.bundle import ENCODER, GENERATOR, Bundle, mapper_file
+from ppe_sdk.files import sha256
+from ppe_sdk.manifest import ClipInfo, GraphInfo
 from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
-from ppe_training.checkpoints.clip import ClipCheckpoint
-from ppe_training.checkpoints.encoders import EncoderCheckpoint
-from ppe_training.checkpoints.mappers import MapperCheckpoint
+from ppe_training.checkpoints.clip import load_clip
+from ppe_training.checkpoints.encoders import EncoderCheckpoint, read_encoder
+from ppe_training.checkpoints.mappers import MapperCheckpoint, read_mapper
 from ppe_training.networks.generator import Generator
 
 PROBE_SEED = 7
@@ -26,14 +28,25 @@ USUAL_TOKENS = 12
 class Networks:
     """The networks of one bundle, each loaded when a graph first needs it."""
 
-    clip_checkpoint: ClipCheckpoint
+    clip_info: ClipInfo
     checkpoint: GeneratorCheckpoint | None = None
     mappers: Sequence[MapperCheckpoint] = ()
     encoder: EncoderCheckpoint | None = None
 
+    @classmethod
+    def of(cls, bundle: Bundle, parts: Sequence[str]) -> "Networks":
+        """From a bundle's safetensors. CLIP's are not in it, and are found as a build finds them."""
+        networks = cls(bundle.manifest.clip)
+        if "generator" in parts:
+            networks.checkpoint = GeneratorCheckpoint.read(bundle.file(GENERATOR))
+            networks.mappers = [read_mapper(bundle.file(mapper_file(i))) for i in range(len(bundle.manifest.mappers))]
+        if "encoder" in parts:
+            networks.encoder = read_encoder(bundle.file(ENCODER), bundle.generator)
+        return networks
+
     @cached_property
     def clip(self) -> Any:
-        return self.clip_checkpoint.network()
+        return load_clip(self.clip_info)
 
     @cached_property
     def generator(self) -> Generator:
@@ -43,12 +56,12 @@ class Networks:
     @cached_property
     def digests(self) -> dict[str, object]:
         """Of each part that there is."""
-        found: dict[str, object] = {"clip": self.clip_checkpoint.info.id}
+        found: dict[str, object] = {"clip": self.clip_info.id}
         if self.checkpoint is not None:
             found["generator"] = hashlib.sha256(self.checkpoint.encode()).hexdigest()
             found["mappers"] = [hashlib.sha256(mapper.encode()).hexdigest() for mapper in self.mappers]
         if self.encoder is not None:
-            found |= {"encoder": self.encoder.id} | ({"space": True} if self.encoder.space else {})
+            found |= {"encoder": sha256(self.encoder.path)} | ({"space": True} if self.encoder.space else {})
         return found
 
 

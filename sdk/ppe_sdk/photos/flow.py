@@ -35,7 +35,7 @@ def blurred(field: np.ndarray, sigma: float) -> np.ndarray:
 def warped(picture: np.ndarray, flow: np.ndarray) -> np.ndarray:
     """The second picture, moved onto the first."""
     flags = cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP
-    return cv2.remap(picture, resized(flow * len(picture), len(picture)), None, flags, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(picture, resized(flow * len(picture), len(picture)), None, flags, None, cv2.BORDER_REPLICATE)
 
 
 def similarity(first: np.ndarray, second: np.ndarray) -> tuple[complex, complex]:

@@ -29,7 +29,7 @@ def paste(change: Change, frame: Frame, pixels: np.ndarray) -> None:
             above, before = min(reach, y), min(reach, x)
             around = pixels[y - above : y + height + reach, x - before : x + width + reach]
             places = placed[..., :2] + np.array([before, above], np.float32)
-            moved = cv2.remap(around, places, None, cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+            moved = cv2.remap(around, places, None, cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP, None, cv2.BORDER_REPLICATE)
             values = moved * (1 - placed[..., 2:3]) + _placed(change.added, frame, y, x, tile.shape)
             finished.append((tile, (values + 0.5).clip(0, 255).astype(np.uint8), placed[..., 3:] > 0))
     for tile, values, where in finished:

@@ -5,6 +5,7 @@ import os
 import sys
 from dataclasses import dataclass
 from importlib import import_module
+from importlib.metadata import entry_points
 from importlib.util import find_spec
 
 from ppe_sdk.errors import BackendError
@@ -28,18 +29,28 @@ class _Entry:
 
 
 # Fastest first.
-BACKENDS = {
-    "tensorrt": _Entry("tensorrt_backend", "TensorRT", ("tensorrt", "tensorrt_rtx"), "tensorrt", needs_gpu=True),
-    "cuda": _Entry("ort", "OnnxRuntimeCuda", ("onnxruntime",), "gpu", needs_gpu=True),
-    "openvino": _Entry("openvino_cpu", "OpenVINO", ("openvino",), "cpu"),
-    "onnxruntime": _Entry("ort", "OnnxRuntimeCpu", ("onnxruntime",), "cpu"),
+BUILT_IN = {
+    "tensorrt": _Entry(
+        f"{__name__}.tensorrt_backend", "TensorRT", ("tensorrt", "tensorrt_rtx"), "tensorrt", needs_gpu=True
+    ),
+    "cuda": _Entry(f"{__name__}.ort", "OnnxRuntimeCuda", ("onnxruntime",), "gpu", needs_gpu=True),
+    "openvino": _Entry(f"{__name__}.openvino_cpu", "OpenVINO", ("openvino",), "cpu"),
+    "onnxruntime": _Entry(f"{__name__}.ort", "OnnxRuntimeCpu", ("onnxruntime",), "cpu"),
 }
 PRECISIONS = ("fp16", "bf16", "fp32")
 
 
+def backends() -> dict[str, _Entry]:
+    """The built-in ones, and the GPU backends that packages register, each named after the package that it needs."""
+    registered = entry_points(group="ppe_sdk.backends")
+    return BUILT_IN | {
+        one.name: _Entry(one.module, one.attr, (one.name,), "build", needs_gpu=True) for one in registered
+    }
+
+
 def load_backend(name: str) -> Backend:
     """Raises BackendError, naming what is missing, if this backend cannot run here."""
-    entry = BACKENDS[name]
+    entry = BUILT_IN.get(name) or backends()[name]
     missing = []
     # The GPU libraries take most of a second to import, so the driver is looked for first.
     if entry.needs_gpu and not has_driver():
@@ -49,7 +60,7 @@ def load_backend(name: str) -> Backend:
     if missing:
         raise BackendError(", and ".join(missing))
     try:
-        return getattr(import_module(f"{__name__}.{entry.module}"), entry.backend)()
+        return getattr(import_module(entry.module), entry.backend)()
     except ModuleNotFoundError as error:
         raise BackendError(f"{error.name} is not installed (it comes with ppe-sdk[{entry.extra}])") from error
 

@@ -49,7 +49,7 @@ class Channel:
             except OSError as error:
                 raise errors.InputError(f"cannot read {ca}: {error.strerror}") from error
             self._channel = grpc.secure_channel(f"dns:///{parts.netloc}", grpc.ssl_channel_credentials(roots), options)
-        self._calls = {
+        self._calls: dict[str, grpc.UnaryUnaryMultiCallable] = {
             method.name: self._channel.unary_unary(
                 f"/{SERVICE.full_name}/{method.name}", None, GetMessageClass(method.output_type).FromString
             )

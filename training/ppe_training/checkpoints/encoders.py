@@ -9,7 +9,6 @@ import torch
 
 from ppe_sdk import arrayfile
 from ppe_sdk.errors import ModelError
-from ppe_sdk.files import sha256
 from ppe_sdk.manifest import GeneratorInfo
 from ppe_sdk.photos.inversion import LatentSpace
 from ppe_training.checkpoints.containers import load_into, load_torch, reading, with_prefix
@@ -23,10 +22,18 @@ SHARES_FIRST = {"Encoder4Editing": True, "GradualStyleEncoder": False}
 @dataclass(frozen=True)
 class EncoderCheckpoint:
     name: str
-    id: str
+    path: Path
     network: SmallEncoder | E4E
     # Only the small encoder has one. It gives coordinates in it, which the SDK then refines.
     space: LatentSpace | None = None
+
+    def encode(self, generator: GeneratorInfo) -> bytes:
+        if isinstance(self.network, SmallEncoder):
+            return self.path.read_bytes()
+        arrays = {name: values.numpy() for name, values in self.network.state_dict().items()}
+        return arrayfile.encode(
+            "e4e", arrays, {"generator": generator.label, "shares_first": self.network.shares_first}
+        )
 
 
 def encode_small_encoder(
@@ -43,20 +50,24 @@ def read_encoder(path: Path, generator: GeneratorInfo) -> EncoderCheckpoint:
     """Refuses one that was made for another generator."""
     with reading(path, "an encoder") as container:
         if container == "safetensors":
-            return _read_small(path, generator)
+            return _read_ours(path, generator)
         if container != "torch" or (encoder := e4e_in(path, load_torch(path), generator)) is None:
             raise ModelError("it is neither from `ppe train encoder` nor an e4e or pSp checkpoint")
         return encoder
 
 
-def _read_small(path: Path, generator: GeneratorInfo) -> EncoderCheckpoint:
-    stored, details = arrayfile.read(path, "encoder")
+def _read_ours(path: Path, generator: GeneratorInfo) -> EncoderCheckpoint:
+    stored, details = arrayfile.read(path, "e4e" if arrayfile.kind_of(path) == "e4e" else "encoder")
     generator.check_owns(path, details["generator"])
+    if "shares_first" in details:
+        return _e4e(
+            path, {name: torch.from_numpy(array) for name, array in stored.items()}, details["shares_first"], generator
+        )
     arrays = arrayfile.widened(stored)
     space = LatentSpace(*(arrays.pop(field.name) for field in fields(LatentSpace)))
     network = SmallEncoder(len(space.basis))
     load_into(network, {name: torch.from_numpy(array) for name, array in arrays.items()}, "a small encoder")
-    return EncoderCheckpoint("small encoder", sha256(path), network, space)
+    return EncoderCheckpoint("small encoder", path, network, space)
 
 
 def e4e_in(path: Path, file: Any, generator: GeneratorInfo) -> EncoderCheckpoint | None:
@@ -69,7 +80,13 @@ def e4e_in(path: Path, file: Any, generator: GeneratorInfo) -> EncoderCheckpoint
         raise ModelError(f"its encoder is a {kind}, and only {' and '.join(SHARES_FIRST)} are supported")
     if decoder := generator_in(file):
         generator.check_owns(path, {"name": "the one inside it", "id": decoder.id})
-    network = E4E(generator.latent_rows, generator.latent_width, SHARES_FIRST[kind])
-    average = file["latent_avg"].expand_as(network.average) if options.get("start_from_latent_avg") else network.average
-    load_into(network, state | {"average": average}, kind)
-    return EncoderCheckpoint("e4e" if network.shares_first else "pSp", sha256(path), network)
+    average = file["latent_avg"] if options.get("start_from_latent_avg") else torch.zeros(())
+    return _e4e(path, state | {"average": average.expand(generator.latent_shape)}, SHARES_FIRST[kind], generator)
+
+
+def _e4e(
+    path: Path, state: Mapping[str, torch.Tensor], shares_first: bool, generator: GeneratorInfo
+) -> EncoderCheckpoint:
+    network, name = E4E(*generator.latent_shape, shares_first), "e4e" if shares_first else "pSp"
+    load_into(network, state, name)
+    return EncoderCheckpoint(name, path, network)

@@ -1,11 +1,17 @@
-"""StyleGAN2 with seeded random weights: the same work as a trained one, for timing and testing without a download."""
+"""Networks with seeded random weights: the same work as trained ones, for timing and testing without a download."""
 
+import json
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import open_clip
 import torch
+from safetensors.torch import save_file
 from torch import Tensor
 
+from ppe_training.checkpoints.clip import CONFIG, WEIGHTS
 from ppe_training.networks.stylegan2 import level_names
 
 CONFIG_F = (512, 512, 512, 512, 512, 256, 128, 64, 32)
@@ -43,3 +49,12 @@ def seeded_stylegan2(
         }
         state |= modulation(head, width) | rgb
     return state
+
+
+def write_seeded_clip(folder: Path, config: dict[str, Any], seed: int = 0) -> None:
+    """In open_clip's layout."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        save_file(open_clip.CLIP(**config).state_dict(), folder / WEIGHTS)
+    (folder / CONFIG).write_text(json.dumps({"model_cfg": config}))

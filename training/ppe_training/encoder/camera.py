@@ -8,7 +8,7 @@ def as_photographed(face: np.ndarray, random: np.random.Generator) -> np.ndarray
     """uint8 [S,S,3] to the same."""
     size = len(face)
     move = cv2.getRotationMatrix2D((size / 2, size / 2), random.normal(0, 0.7), random.normal(1, 0.012))
-    move[:, 2] += random.normal(0, 0.004 * size, 2)
+    move = move + np.pad(random.normal(0, 0.004 * size, (2, 1)), ((0, 0), (2, 0)))
     face = cv2.warpAffine(face, move, (size, size), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101)
     pixels = (face / np.float32(255)) ** np.float32(np.exp(random.normal(0, 0.08)))
     pixels *= np.exp(random.normal(0, 0.06) + random.normal(0, 0.025, 3)).astype(np.float32)

@@ -48,8 +48,8 @@ def fit_space(generator: Generator, dimensions: int, faces: int) -> tuple[Latent
     _, gains, turns = torch.linalg.svd(slopes @ axes * spreads / len(slopes) ** 0.5, full_matrices=False)
     turns, gains = turns[:dimensions], gains[:dimensions]
     basis, reading = ((turns * spreads**power @ axes.T).float().unflatten(1, (len(members), -1)) for power in (1, -1))
-    arrays = (generator.average.detach(), basis, gains.square().float())
-    return LatentSpace(*(array.cpu().numpy() for array in arrays), groups), means.T @ reading
+    average, axes_kept, squares = (part.detach().float().cpu().numpy() for part in (generator.average, basis, gains**2))
+    return LatentSpace(average, axes_kept, squares, groups), means.T @ reading
 
 
 def _slopes(generator: Generator, seed: int, latent: Tensor) -> Tensor:

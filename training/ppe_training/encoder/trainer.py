@@ -61,7 +61,7 @@ def train_encoder(
         faces = [cv2.resize(render(w[None])[0], (SIZE, SIZE), interpolation=cv2.INTER_AREA) for w in latents]
         return {
             "faces": np.stack(faces),
-            "truth": np.tensordot(latents - space.average, surveyed["reading"], [(1, 2)] * 2),
+            "truth": np.tensordot(latents - space.average, surveyed["reading"], ((1, 2), (1, 2))),
         }
 
     counts = [min(HELD_OUT, settings.faces), *np.diff([*range(0, settings.faces, CHUNK), settings.faces]).tolist()]
@@ -71,7 +71,8 @@ def train_encoder(
         chunks.append(runs[-1].remembered(lambda: chunk(number, count)))  # noqa: B023
 
     torch.manual_seed(0)
-    network = SmallEncoder(len(space.basis), str(weights.RESNET18.find())).to(where, memory_format=torch.channels_last)
+    network = SmallEncoder(len(space.basis), str(weights.RESNET18.find())).to(where)
+    network.to(memory_format=torch.channels_last)
     # Between the latent's own error and the picture's.
     importance = torch.from_numpy(space.gains**0.5 / (space.gains**0.5).sum()).to(where)
 
@@ -87,7 +88,7 @@ def train_encoder(
         faces = [as_photographed(part["faces"][row], random) for part, row in rows]
         return error(faces, np.stack([part["truth"][row] for part, row in rows]))
 
-    groups = [
+    groups: list[dict] = [
         {"params": [*network.trunk.parameters(), *network.narrow.parameters()]},
         {"params": list(network.head.parameters()), "pace": HEAD_PACE},
     ]

@@ -14,6 +14,7 @@ ABLATED = {
     LEARN: [(3,), (3, 4), (3, 5), (3, 4, 5), (1, 3, 4, 5), (1, 2, 3, 4, 5), tuple(TERMS)],
     FORGET: [(6,), (1, 6), (1, 2, 6), (1, 2, 5, 6), (1, 2, 3, 5, 6), tuple(TERMS)],
 }
+PAPERS_CHOICE = {LEARN: (1, 3, 4, 5), FORGET: (1, 2, 5, 6)}
 DIMENSIONS = (32, 64, 96, 128, 192, 256, 384, 512)
 
 
@@ -24,7 +25,7 @@ class Ablations:
 
     def losses(self, kind: str) -> dict[str, Figures]:
         table = {"CLIP": tuple_tasks(self._held_out, None)}
-        for terms, weight in [*((terms, 0.5) for terms in ABLATED[kind]), (RECIPES[kind].terms, 0.0)]:
+        for terms, weight in [*((terms, 0.5) for terms in ABLATED[kind]), (PAPERS_CHOICE[kind], 0.0)]:
             name = f"L{''.join(map(str, terms))}, γ = {weight:g}"
             table[name] = tuple_tasks(
                 self._held_out, self._matrix(replace(RECIPES[kind], terms=terms, orthogonality=weight))

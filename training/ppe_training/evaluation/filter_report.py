@@ -60,4 +60,7 @@ class FilterReport:
             self._projections |= ablations.readers()
 
     def reading(self, folder: Path) -> str:
-        return markdown(f"Table 5: {folder.name}", measures.reading(self._embedder, folder, self._projections))
+        return markdown(
+            f"Table 5: {folder.name}",
+            measures.reading(self._embedder, folder, self._clip.image_size, self._projections),
+        )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ppe_sdk import Embedder, InputError
+from ppe_sdk import Embedder, InputError, read_picture
 from ppe_sdk.classification import TEMPLATE
 from ppe_sdk.filters import NONE
 from ppe_sdk.text_encoder import unit_rows
@@ -84,11 +84,13 @@ def written_on_accuracy(embedder: Embedder, choice: Choice, sources: Sources, si
     return {name: top1(embedder.embed_images(pictures, filter=choice), texts, truth) for name, pictures in sets.items()}
 
 
-def reading(embedder: Embedder, folder: Path, projections: Mapping[str, np.ndarray | None]) -> dict[str, Figures]:
-    """Table 5: photos of words, in a table with the columns file and word."""
+def reading(
+    embedder: Embedder, folder: Path, size: int, projections: Mapping[str, np.ndarray | None]
+) -> dict[str, Figures]:
+    """Table 5: photos of words, in a table with the columns file and word. They are squeezed, since a crop cuts them."""
     photos = read_labelled(folder, ("word",))
     names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
-    images = embedder.embed_images([photo.path for photo in photos], filter=NONE)
+    images = embedder.embed_images((read_picture(photo.path).resize((size, size)) for photo in photos), filter=NONE)
     texts = embedder.embed_texts(names.tolist(), filter=NONE)
     random = np.random.default_rng(0)
     lexicons = np.stack([random.permutation(len(names))[: LEXICON - 1] for _ in photos])

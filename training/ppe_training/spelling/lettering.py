@@ -48,7 +48,7 @@ def _by_hand(ink: np.ndarray, random: np.random.Generator) -> np.ndarray:
     coarse = random.normal(0, random.uniform(0.5, 3.5), (height // 20 + 2, width // 20 + 2, 2)).astype(np.float32)
     places = np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in (width, height))))
     places += cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
-    ink = cv2.remap(ink, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    ink = cv2.remap(ink, places, None, cv2.INTER_LINEAR)
     changed = cv2.dilate(ink, np.ones((3, 3))) if random.random() < 0.35 else cv2.erode(ink, np.ones((2, 2)))
     return changed if changed.sum() > 0.5 * ink.sum() else ink
 
@@ -76,7 +76,7 @@ def write_on(photo: np.ndarray, text: str, font: str, random: np.random.Generato
     sheet, paper, pen = _sheet(ink, style, random)
     ink, letters, covered = _placed(sheet, len(photo), style, random).transpose(2, 0, 1)
     pixels = photo.astype(np.float32)
-    light = np.float32(1)
+    light: np.ndarray = np.ones(1, np.float32)
     if style == "note":  # It shares the scene's light, and throws a shadow.
         level = np.clip(np.percentile(photo[::8, ::8], 92) / 255 + random.normal(-0.05, 0.1), 0.45, 1)
         light = cv2.resize(random.normal(level, 0.05, (2, 2, 1)).astype(np.float32), photo.shape[:2])[..., None]
@@ -149,5 +149,6 @@ def _placed(sheet: np.ndarray, size: int, style: str, random: np.random.Generato
         points += 0.04 * min(small.shape[:2]) * (random.normal(size=(4, 2)) @ [1, 1j])
     room = [max(size / 2 - 0.85 * np.abs(part).max(), 0) for part in (points.real, points.imag)]
     points += size / 2 * (1 + 1j) + random.uniform(-1, 1, 2) * room @ [1, 1j]
-    matrix = cv2.getPerspectiveTransform(*(np.stack([z.real, z.imag], 1).astype(np.float32) for z in (source, points)))
+    start, end = (np.stack([z.real, z.imag], 1).astype(np.float32) for z in (source, points))
+    matrix = cv2.getPerspectiveTransform(start, end)
     return cv2.warpPerspective(small, matrix, (size, size))

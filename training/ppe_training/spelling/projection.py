@@ -41,7 +41,8 @@ class Recipe:
     seed: int = 0
 
 
-RECIPES = {FORGET: Recipe(FORGET, 256, (1, 2, 5, 6), scale=20.0), LEARN: Recipe(LEARN, 64, (1, 3, 4, 5))}
+# The paper chose terms 1, 2, 5 and 6 to forget. On held-out tuples, all six forget more at no cost.
+RECIPES = {FORGET: Recipe(FORGET, 256, tuple(TERMS), scale=20.0), LEARN: Recipe(LEARN, 64, (1, 3, 4, 5))}
 
 
 def check_recipe(recipe: Recipe, width: int) -> None:

@@ -1,0 +1,35 @@
+"""Batch jobs from 1,000 to 10,000 files, here and on Ray."""
+
+from collections.abc import Iterator, Sequence
+
+from benchmarks.bench import Bench
+from benchmarks.interfaces import items_a_second
+from benchmarks.ray_cluster import local_ray
+from benchmarks.timing import table
+
+COUNTS = (1000, 10_000)
+ON_RAY = (500, 3000)
+
+
+def run(bench: Bench) -> None:
+    table(["`ppe embed`", "Time", "Files a second, once started", "Peak memory"], _rows(bench))
+
+
+def _rows(bench: Bench) -> Iterator[Sequence[object]]:
+    for count in COUNTS:
+        done = bench.command("embed", bench.files("small", count)[0].parent, out="e.npy")
+        rate = items_a_second(done)
+        yield f"{count:,} files", f"{done.seconds:.1f} s", f"{rate:.0f}", f"{done.gigabytes:.2f} GB"
+    with local_ray() as address:
+        options = ("--ray", address, "--workers", 2)
+        # The difference between two sizes leaves the workers' start out.
+        few, many = (
+            bench.command("embed", bench.files("small", count)[0].parent, *options, out="e.npy") for count in ON_RAY
+        )
+    started = (ON_RAY[1] - ON_RAY[0]) / (many.seconds - few.seconds)
+    yield (
+        f"{ON_RAY[1]:,} files on Ray, two workers",
+        f"{many.seconds:.1f} s",
+        f"{started:.0f} ({started / rate:.0%} of local)",
+        "",
+    )
