@@ -6,7 +6,7 @@ export ORT_DISABLE_TELEMETRY := 1
 export OPENVINO_TELEMETRY_OPTOUT := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint benchmark setup
+.PHONY: demo test lint test-cpp benchmark proto setup
 
 demo: setup
 	$(BIN)/ppe build
@@ -14,6 +14,8 @@ demo: setup
 
 test: lint
 	$(BIN)/pytest
+	@if command -v grpc_cpp_plugin >/dev/null; then $(MAKE) test-cpp; \
+	else echo "Skipping the C++ client, which needs the packages that CMakeLists.txt names."; fi
 
 lint: setup
 	$(BIN)/ruff check .
@@ -21,8 +23,18 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+test-cpp: setup
+	cmake -S . -B build/cpp
+	cmake --build build/cpp --parallel 2
+	cmake --install build/cpp --prefix build/installed
+	ctest --test-dir build/cpp --output-on-failure
+
 benchmark: setup
-	$(BIN)/python -m benchmarks.speed
+	$(BIN)/ppe build
+	$(BIN)/python -m benchmarks
+
+proto: $(INSTALLED)
+	$(BIN)/python -m grpc_tools.protoc -I sdk/proto --python_out=sdk/ppe_sdk/wire --pyi_out=sdk/ppe_sdk/wire ppe.proto
 
 # Puts the wheel that holds the mobile generator into the user's cache folder, unless it is there already.
 setup: $(INSTALLED)

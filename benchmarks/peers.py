@@ -1,5 +1,6 @@
 """The engines, through the SDK, beside their baselines and floors."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -48,6 +49,7 @@ def _generator_floor(source: str | Path) -> float:
 
 
 def _plainly_exported(module: nn.Module, example: Tensor, path: Path) -> Any:
+    logging.getLogger("onnxscript").setLevel(logging.ERROR)
     torch.onnx.export(module.eval(), (example,), path, input_names=["x"], verbose=False)
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Or it would slow whoever runs next.

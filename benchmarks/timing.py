@@ -12,7 +12,7 @@ def race(*contenders: Callable[[], object], rounds: int = ROUNDS) -> list[float]
     times: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds + 1):
         for contender, record in zip(contenders, times, strict=True):
-            time.sleep(0.03)  # The last contender's threads stop spinning.
+            time.sleep(0.05)  # The last contender's threads stop spinning.
             started = time.perf_counter()
             contender()
             record.append(time.perf_counter() - started)

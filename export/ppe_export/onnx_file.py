@@ -24,7 +24,8 @@ def write_onnx(module: nn.Module, example: Mapping[str, Tensor], info: GraphInfo
     ) + (None,) * len(info.shared)
     if getattr(module, "has_gradient", False):
         module = without_autograd(module, list(example.values()))
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for talker in ("torch.onnx", "onnxscript"):
+        logging.getLogger(talker).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             module,

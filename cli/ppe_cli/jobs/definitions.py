@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ppe_cli.connection import Connection
-from ppe_sdk import Face, PPEError
+from ppe_sdk import Editor, Face, PPEError
 from ppe_sdk.batching import blaming, each_apart
 from ppe_sdk.files import sha256
 from ppe_sdk.photos.face import ENDING
@@ -33,7 +33,11 @@ class Outcome:
 @dataclass(frozen=True)
 class Job(ABC):
     connection: Connection
-    batch: ClassVar[int] = 64
+
+    @property
+    def batch(self) -> int:
+        """How many items are processed, and recorded, together."""
+        return 64
 
     @abstractmethod
     def open(self) -> Any:
@@ -64,11 +68,16 @@ class EditJob(Job):
     # The keywords of `edit`.
     options: dict[str, Any]
     attributes: Path | None = None
-    batch = 1
+
+    @property
+    def batch(self) -> int:
+        return 1
 
     def open(self) -> Any:
         editor = self.connection.editor(self.attributes)
         editor.edit(editor.sample(1)[0], self.edits, instant=self.options["instant"])  # A bad text fails once, now.
+        if isinstance(editor, Editor):
+            editor.warm_up()
         return editor
 
     def run(self, engines: Any, tasks: Sequence[Task]) -> Sequence[bytes]:
@@ -94,6 +103,10 @@ class _Filtered(Job, ABC):
 @dataclass(frozen=True)
 class EmbedJob(_Filtered):
     texts: bool
+
+    @property
+    def batch(self) -> int:
+        return 1024 if self.texts else super().batch
 
     def run(self, engines: Any, tasks: Sequence[Task]) -> Sequence[bytes]:
         embed = engines.embed_texts if self.texts else engines.embed_images

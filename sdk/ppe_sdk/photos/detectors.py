@@ -35,7 +35,12 @@ def opencv_detector(path: Path) -> Detector:
 
     @cache
     def network(size: int) -> Any:
-        return cv2.FaceDetectorYN.create("onnx", content, np.empty(0, np.uint8), (size, size), LEAST_SCORE)
+        # OpenCV 5 warns about a setting that this very call makes.
+        level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+        try:
+            return cv2.FaceDetectorYN.create("onnx", content, np.empty(0, np.uint8), (size, size), LEAST_SCORE)
+        finally:
+            cv2.utils.logging.setLogLevel(level)
 
     def detect(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with lock:

@@ -17,7 +17,7 @@ from ppe_sdk.photos.alignment import aligned_crop
 from ppe_sdk.photos.carry import Carrier
 from ppe_sdk.photos.detectors import Detector, open_detector
 from ppe_sdk.photos.face import Face
-from ppe_sdk.photos.finding import Choice, find_frames, given_frame
+from ppe_sdk.photos.finding import SEARCHES, Choice, find_frames, given_frame
 from ppe_sdk.photos.inversion import Inverter
 from ppe_sdk.photos.pasting import paste
 from ppe_sdk.photos.spill import OUTER, WIDER, recolours_hair, spill
@@ -42,7 +42,8 @@ class PhotoEditor:
     def warm_up(self) -> None:
         with suppress(BundleError):
             self._open_inverter()
-            self._open_detector()
+            for size in SEARCHES[:2]:
+                self._open_detector()(np.zeros((size, size, 3), np.uint8))
 
     def invert(self, picture: Picture, face: Choice, aligned: bool, landmarks: Any) -> Face:
         inverter, photo = self._open_inverter(), read_photo(picture)

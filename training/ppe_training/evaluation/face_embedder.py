@@ -8,6 +8,7 @@ import numpy as np
 
 from ppe_sdk.errors import InputError, ModelError
 from ppe_sdk.photos.alignment import Frame
+from ppe_sdk.photos.detectors import opencv_detector
 
 CROP = (96, 112)
 # Eyes, nose and mouth corners: where the recogniser wants them, and where an FFHQ-aligned picture has them.
@@ -25,7 +26,7 @@ class FaceEmbedder:
     def __init__(self, model: Path, detector: Path | None = None) -> None:
         try:
             self._network = cv2.dnn.readNetFromONNX(str(model))
-            self._detector = cv2.FaceDetectorYN.create(str(detector), "", (SIZE, SIZE), 0.5) if detector else None
+            self._detector = opencv_detector(detector) if detector else None
             self.embed(np.zeros((SIZE, SIZE, 3), np.uint8))
         except cv2.error as error:
             files = f"{model} or {detector}" if detector else model
@@ -33,8 +34,8 @@ class FaceEmbedder:
 
     def embed(self, picture: np.ndarray) -> np.ndarray:
         small = Frame.whole(picture).crop(picture, SIZE)
-        faces = self._detector.detect(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))[1] if self._detector else None
-        landmarks = ALIGNED * SIZE if faces is None else max(faces, key=lambda face: face[2])[4:14].reshape(5, 2)
+        found = self._detector(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))[1] if self._detector else []
+        landmarks = max(found, key=lambda points: Frame.around(points).side, default=ALIGNED * SIZE)
         self._network.setInput(cv2.dnn.blobFromImage(cv2.warpAffine(small, _similarity(landmarks, WANTED), CROP)))
         vector = self._network.forward().ravel()
         return vector / np.linalg.norm(vector)

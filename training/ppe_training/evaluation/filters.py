@@ -87,7 +87,7 @@ def written_on_accuracy(embedder: Embedder, choice: Choice, sources: Sources, si
 def reading(
     embedder: Embedder, folder: Path, size: int, projections: Mapping[str, np.ndarray | None]
 ) -> dict[str, Figures]:
-    """Table 5: photos of words, in a table with the columns file and word. They are squeezed, since a crop cuts them."""
+    """Table 5: photos of words, in a table with the columns file and word. They are squeezed, as a crop cuts them."""
     photos = read_labelled(folder, ("word",))
     names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
     images = embedder.embed_images((read_picture(photo.path).resize((size, size)) for photo in photos), filter=NONE)

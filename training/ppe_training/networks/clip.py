@@ -88,8 +88,8 @@ class ImageTower(_Tower):
         self.patch: int = visual.patch_size[0]
         self.first_norm = visual.ln_pre
         self.patches = linear(visual.conv1.weight.permute(0, 2, 3, 1).flatten(1), torch.zeros(len(visual.conv1.weight)))
-        self.mean = nn.Buffer(255 * torch.tensor(visual.preprocess_cfg["mean"]))
-        self.std = nn.Buffer(255 * torch.tensor(visual.preprocess_cfg["std"]))
+        self.mean = nn.Buffer(255 * torch.tensor(visual.preprocess_cfg["mean"]).repeat(self.patch))
+        self.std = nn.Buffer(255 * torch.tensor(visual.preprocess_cfg["std"]).repeat(self.patch))
         self.positions = nn.Buffer(visual.positional_embedding.detach().clone())
         self.positions[0] += visual.class_embedding
         # The gate reads the tokens after this many blocks, and steers each head of each later one.
@@ -104,7 +104,8 @@ class ImageTower(_Tower):
     def tokens(self, pixels: Tensor) -> Tensor:
         dtype = self.patches.weight.dtype
         grid = self.size // self.patch
-        x = ((pixels - self.mean) / self.std).to(dtype).reshape(-1, grid, self.patch, grid, self.patch * 3)
+        # Along whole rows of a patch, which vector units take much faster than threes.
+        x = ((pixels.reshape(-1, grid, self.patch, grid, self.patch * 3) - self.mean) / self.std).to(dtype)
         x = self.patches(x.transpose(2, 3).flatten(3).flatten(1, 2))
         x = F.pad(x, (0, 0, 1, 0)).float() + self.positions
         return self._advance(_norm(self.first_norm, x, dtype), 0, [None] * self.early)

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Makes the shipped atlas, encoder and filters again, on the default bundle. remake_edits.sh makes the directions.
+# DATA holds face-embeddings.npy and the train-* photos that docs/embeddings.md credits.
+set -euo pipefail
+data=$(realpath "${1:?usage: remake_others.sh DATA}")
+cd "$(dirname "$0")/.."
+
+ppe train atlas --image-set "$data/face-embeddings.npy" --out sdk/ppe_sdk/data/mobile.atlas.safetensors
+ppe train encoder --out training/ppe_training/data/mobile.encoder.safetensors
+
+# The filters were trained with the words and fonts of these Debian 12 packages, and matplotlib's fonts:
+#   wamerican fonts-breip fonts-bwht fonts-comic-neue fonts-dancingscript fonts-dejavu-core fonts-dkg-handwriting
+#   fonts-dustin fonts-ecolier-court fonts-femkeklaver fonts-freefont-ttf fonts-humor-sans fonts-kaushanscript
+#   fonts-kristi fonts-league-spartan fonts-leckerli-one fonts-liberation fonts-lobster fonts-open-sans
+#   fonts-roboto-unhinted fonts-rufscript fonts-sjfonts fonts-tomsontalks
+sources=("$data"/train-* --words /usr/share/dict/words)
+ppe train gate "${sources[@]}" --out sdk/ppe_sdk/data/filters/robust.safetensors
+for kind in forget-to-spell learn-to-spell; do
+  ppe train projection "$kind" "${sources[@]}" --out "sdk/ppe_sdk/data/filters/$kind.safetensors"
+done
