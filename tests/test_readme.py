@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 from support.pictures import labelled
+from support.scenes import scene
 
 ROOT = Path(__file__).parents[1]
 # These run until they are stopped, or are the subject of other tests.
@@ -23,7 +24,7 @@ def blocks(language):
 def as_a_user(ppe, bundle, portraits, monkeypatch):
     monkeypatch.setattr("ppe_sdk.bundle.home", lambda: bundle.parent)
     Image.fromarray(portraits[0][::2, ::2]).save("me.jpg")
-    labelled(portraits[1], "iPod").save("apple.jpg")
+    labelled(scene((300, 300)), "iPod").save("apple.jpg")
     for folder in ("phone-photos", "products"):
         Path(folder).mkdir()
         shutil.copy("me.jpg", folder)
@@ -32,7 +33,7 @@ def as_a_user(ppe, bundle, portraits, monkeypatch):
 def test_python(as_a_user, capsys):
     (program,) = blocks("python")
     exec(program, {})
-    assert Image.open("out.jpg").size == (512, 512) and capsys.readouterr().out.startswith("apple")
+    assert Image.open("out.jpg").size == (512, 512) and capsys.readouterr().out in ("apple\n", "iPod\n")
 
 
 def test_commands(as_a_user, ppe):

@@ -10,7 +10,7 @@ edit "grey hair" --colour "#8c8c8c" --set telltale=0.8 --set rate=0.2 --set back
 edit "wavy hair" --set strength=1 --set telltale=0.6 --set backdrop=1.5
 edit "with bangs" --set telltale=0.7 --set goal=0.42 --set identity=1 --set outside=4
 edit "with wrinkles" --set strength=1.4 --set telltale=0 --set goal=0.48 --set identity=0.4
-edit "with glasses" --avoid sunglasses --set strength=0.6 --set telltale=1.6 --set breadth=5.5 --set identity=0.1 --set pixels=0 --set goal=0.5 --set rate=0.12
+edit "with glasses" --avoid sunglasses --set strength=0.6 --set telltale=1.6 --set breadth=5.5 --set identity=0.1 --set pixels=0 --set goal=0.5 --set rate=0.12 --set presence=0.8
 edit "pale" --colour "#e6c8ba" --set strength=0.8 --set telltale=0 --set pixels=0 --set rate=0.2 --set tint=0.6
 edit "double chin" --set strength=1.5 --set telltale=0.7 --set goal=0.45
 edit "with lipstick" --set strength=0.9 --set telltale=0 --set goal=0.5 --set pixels=1
@@ -39,7 +39,7 @@ edit "with makeup" --toward "eye shadow, eyeliner and lipstick" --entanglement 4
 edit "tan skin" --colour "#b07850" --set strength=0.6 --set telltale=0 --set pixels=0 --set rate=0.2 --set goal=0.3
 edit "brown eyes" --colour "#4a2c18" --set strength=0.7 --set telltale=0 --set pixels=3 --set goal=0.25
 edit "thick eyebrows" --set strength=0.9 --set goal=0.35
-edit "sunglasses" --set strength=0.7 --set breadth=7 --set identity=0 --set pixels=0 --set goal=0.7 --set rate=0.12
+edit "sunglasses" --set strength=0.7 --set breadth=7 --set identity=0 --set pixels=0 --set goal=0.7 --set rate=0.12 --set presence=0.8
 edit "closed eyes" --set identity=0.1 --set goal=0.55
 edit "angry" --region face --set identity=0.3
 edit "sad" --toward "a sad, unhappy face" --avoid smiling --region face --entanglement 4 --set strength=1.3 --set identity=0.2 --set goal=0.5

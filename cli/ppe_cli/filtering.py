@@ -170,7 +170,7 @@ def imagine(
     out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The pictures, side by side.")] = Path(
         "imagined.png"
     ),
-    steps: Annotated[int, Option(min=1, max=100_000)] = 150,
+    steps: Annotated[int, Option(min=1, max=100_000)] = 100,
     seed: Annotated[int, Option(min=0, max=2**31)] = 0,
     device: DeviceOption = "auto",
     bundle: BundleOption = None,
@@ -188,7 +188,7 @@ def imagine(
 
     opened, words = Bundle(bundle), list(map(clean, words))
     chosen, tokenizer = load_filter(opened, filter_choice(filter)), Tokenizer.of(opened)
-    if chosen.has_gate:
+    if chosen.spotter:
         raise BadParameter("the filter must be a projection, or none.")
     check_picture_path(out)
     for word in words:

@@ -5,6 +5,7 @@ The SDK finds it by entry point, and imports it only on a machine with an NVIDIA
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from inspect import signature
 
 import numpy as np
 import torch
@@ -37,10 +38,11 @@ class TorchBackend:
         spec = GRAPHS[graph.name]
         module = spec.build(Networks.of(graph.bundle, spec.parts), precision).requires_grad_(False)
         module = module.to(self._device).to(memory_format=torch.channels_last)
+        probes = graph.inputs_of(graph.probes())
+        names = [name for name in signature(module.forward).parameters if name in probes]
         if getattr(module, "has_gradient", False):
-            example = graph.inputs_of(graph.probes()).values()
-            module = without_autograd(module, [torch.from_numpy(values).to(self._device) for values in example])
-        return _Runner(torch.compile(module) if self._device.type == "cuda" else module, graph, self._device)
+            module = without_autograd(module, [torch.from_numpy(probes[name]).to(self._device) for name in names])
+        return _Runner(torch.compile(module) if self._device.type == "cuda" else module, names, graph, self._device)
 
 
 class _Slot:
@@ -85,9 +87,9 @@ class _Slot:
 
 
 class _Runner:
-    def __init__(self, forward: Forward, graph: Graph, device: torch.device) -> None:
+    def __init__(self, forward: Forward, names: list[str], graph: Graph, device: torch.device) -> None:
         self.max_batch = graph.info.max_batch
-        self._forward, self._info, self._device = forward, graph.info, device
+        self._forward, self._names, self._info, self._device = forward, names, graph.info, device
         self._slots: dict[tuple, _Slot] = {}
         on_gpu = device.type == "cuda"
         self._work: torch.cuda.Stream | None = torch.cuda.Stream(device) if on_gpu else None
@@ -125,4 +127,4 @@ class _Runner:
         if "tokens" in padded:
             length, longest = padded["tokens"].shape[1], self._info.inputs["tokens"][2][0]
             padded["tokens"] = np.pad(padded["tokens"], ((0, 0), (0, min(-length % TOKEN_STEP, longest - length))))
-        return padded | {name: inputs[name] for name in self._info.shared}
+        return {name: padded.get(name, inputs[name]) for name in self._names}

@@ -23,6 +23,8 @@ class Gauge:
 
     weights: np.ndarray
     bias: float
+    # For a thing that most faces lack, the reading from which a face has it.
+    presence: float | None = None
 
     def read(self, latents: np.ndarray) -> np.ndarray:
         return np.clip((latents * self.weights).sum((-2, -1)) + self.bias, -MOST_ADAPTED, MOST_ADAPTED)
@@ -38,7 +40,12 @@ class Direction:
 
     def offsets_for(self, latent: np.ndarray, strength: float) -> np.ndarray:
         """A face that has much of the look needs less added, and more taken away."""
-        return (strength - (abs(strength) * self.gauge.read(latent) if self.gauge else 0)) * self.offsets
+        if self.gauge is None:
+            return strength * self.offsets
+        reading = self.gauge.read(latent)
+        if strength < 0 and self.gauge.presence:  # Taking away glasses that are not there would only distort the eyes.
+            strength *= float(np.clip(reading / self.gauge.presence, 0, 1))
+        return (strength - abs(strength) * reading) * self.offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +58,15 @@ class TrainedDirection:
 
     def encode(self, generator: GeneratorInfo) -> bytes:
         arrays = {"channels": self.direction.channels.astype(np.int32), "offsets": self.direction.offsets}
-        details = {"text": self.text, "protected": self.protected, "record": self.record, "generator": generator.label}
+        details: dict = {
+            "text": self.text,
+            "protected": self.protected,
+            "record": self.record,
+            "generator": generator.label,
+        }
         if gauge := self.direction.gauge:
             arrays |= {"gauge": gauge.weights.astype(np.float16), "gauge bias": np.array([gauge.bias])}
+            details["presence"] = gauge.presence
         return arrayfile.encode("direction", arrays, details)
 
     @classmethod
@@ -69,7 +82,7 @@ class TrainedDirection:
             gauge = None
             if "gauge" in arrays:
                 weights = arrays["gauge"].reshape(generator.latent_rows, generator.latent_width).astype(np.float32)
-                gauge = Gauge(weights, arrays["gauge bias"].item())
+                gauge = Gauge(weights, arrays["gauge bias"].item(), details.get("presence"))
             name_of(details["text"])
             protected = tuple(map(str, details["protected"]))
             return cls(details["text"], Direction(channels, offsets, gauge), protected, details["record"])

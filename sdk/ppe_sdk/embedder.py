@@ -1,6 +1,7 @@
 """CLIP embeddings of pictures and texts, through a filter."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -71,7 +72,7 @@ class Embedder(EngineOwner):
     def find_writing(self, images: Pictures, *, filter: FilterChoice = None) -> list[Writing]:
         """How much writing each whole picture holds, and where: by the filter if that is a gate, else by `robust`."""
         chosen = self._filter(filter)
-        chosen = chosen if chosen.has_gate else self._named(ROBUST)
+        chosen = replace(chosen, gate=chosen.spotter or self._named(ROBUST).spotter or {})
         results = []
         for batch in self._batches(images, lambda image: tiles_of(self.prepare(image, whole=True), self._size)):
             squares = np.concatenate([tiles.reshape(-1, *tiles.shape[2:]) for tiles in batch])

@@ -16,13 +16,15 @@ NONE, ROBUST, FORGET, LEARN = "none", "robust", "forget-to-spell", "learn-to-spe
 # Of the names under which a bundle lists its filters.
 PREFIX, ENDING = "filter-", ".safetensors"
 GATE = ("gate_in", "gate_out")
+# A second gate, trained only to say where writing is. It has the first row of `gate_out` alone.
+SPOTTER = ("spotter_in", "spotter_out")
 # The logit of a gate that lets everything through.
 OPEN = -30.0
 
 
 @dataclass(frozen=True, eq=False)
 class Filter:
-    """A `projection` [K,D] of both towers' outputs, or the image tower's gate, or nothing."""
+    """A `projection` [K,D] of both towers' outputs, or the image tower's gate with its spotter, or nothing."""
 
     name: str
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -47,7 +49,7 @@ class Filter:
                 owner, belongs = f"id {details['clip']['id'][:12]}", details["clip"]["id"] == clip.id
             if not belongs:
                 raise ModelError(f"{path} was made for another CLIP ({owner}) than {clip.name}")
-            if set(arrays) != set(GATE):
+            if set(arrays) != {*GATE, *SPOTTER}:
                 rows, width = arrays["projection"].shape
                 if not 0 < rows <= width == clip.dimensions:
                     raise ValueError(
@@ -63,23 +65,25 @@ class LoadedFilter:
     """As the engines take it. A projection is padded to [D,D], so only the first `dimensions` of an output count."""
 
     dimensions: int
-    has_gate: bool
     projection: np.ndarray
     gate: Mapping[str, np.ndarray]
+    spotter: Mapping[str, np.ndarray] | None
 
     @classmethod
     def of(cls, source: Filter, bundle: Bundle) -> "LoadedFilter":
         width, shapes = bundle.manifest.clip.dimensions, bundle.manifest.graphs["image"].shared
         matrix = source.arrays.get("projection", np.eye(width, dtype=np.float32))
-        has_gate = GATE[0] in source.arrays
-        gate = {name: source.arrays[name] if has_gate else np.zeros(shapes[name], np.float32) for name in GATE}
-        if any(list(gate[name].shape) != shapes[name] for name in GATE):
-            raise ModelError(f"the gate {source.name!r} does not fit this bundle's image engine")
-        if not has_gate:
-            gate["gate_out"][:, -1] = OPEN
+        gate, spotter = {name: np.zeros(shapes[name], np.float32) for name in GATE}, None
+        gate["gate_out"][:, -1] = OPEN
+        if GATE[0] in source.arrays:
+            gate = {name: source.arrays[name] for name in GATE}
+            first, last = (source.arrays[name] for name in SPOTTER)
+            spotter = {"gate_in": first, "gate_out": last.repeat(shapes["gate_out"][0], 0)}
+            if any(list(one[name].shape) != shapes[name] for one in (gate, spotter) for name in GATE):
+                raise ModelError(f"the gate {source.name!r} does not fit this bundle's image engine")
         # Its scale does not matter, and this one suits half precision.
         padded = np.pad(matrix / np.linalg.norm(matrix, axis=1).mean(), ((0, width - len(matrix)), (0, 0)))
-        return cls(len(matrix), has_gate, padded, gate)
+        return cls(len(matrix), padded, gate, spotter)
 
 
 def listed_name(name: str) -> str:

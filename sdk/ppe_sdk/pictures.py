@@ -18,6 +18,7 @@ pillow_heif.register_heif_opener()
 
 UNNAMED = "the picture"
 MAX_PIXELS = 120_000_000
+LONGEST_RESAMPLED = 32
 # Listed, because some of Pillow's other readers run outside programs.
 READ_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "AVIF", "HEIF", "BMP", "GIF")
 ENDINGS = {
@@ -122,15 +123,15 @@ def is_picture_name(name: str) -> bool:
 def centre_square(image: Image.Image, size: int) -> np.ndarray:
     """CLIP's preprocessing, uint8 [size, size, 3]: the short side scaled to `size`, then the middle cut out.
 
-    Only the part that is kept is resampled, so a very long picture costs no more than a square one.
+    Of a very long picture only the part that is kept is resampled, so it costs no more than a square one.
     """
-    spans = []
-    for side in image.size:
-        scaled = int(size * side / min(image.size))
-        start = round((scaled - size) / 2)
-        spans.append((start * side / scaled, (start + size) * side / scaled))
-    (left, right), (top, bottom) = spans
-    return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC, (left, top, right, bottom)))
+    scaled = [int(size * side / min(image.size)) for side in image.size]
+    left, top = (round((side - size) / 2) for side in scaled)
+    box = (left, top, left + size, top + size)
+    if max(scaled) <= LONGEST_RESAMPLED * size:
+        return np.asarray(image.resize((scaled[0], scaled[1]), Image.Resampling.BICUBIC).crop(box))
+    x, y = (side / count for side, count in zip(image.size, scaled, strict=True))
+    return np.asarray(image.resize((size, size), Image.Resampling.BICUBIC, (left * x, top * y, box[2] * x, box[3] * y)))
 
 
 @contextmanager

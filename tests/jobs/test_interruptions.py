@@ -5,6 +5,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import psutil
@@ -33,7 +34,8 @@ def cluster():
 
 
 def start(*arguments):
-    return subprocess.Popen([*PPE, *map(str, arguments)], stderr=subprocess.PIPE, text=True)
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores it.
+    return subprocess.Popen([*PPE, *map(str, arguments)], stderr=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c)
 
 
 def wait_for_outputs(job, folder, count):

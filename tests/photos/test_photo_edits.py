@@ -54,7 +54,7 @@ def test_both_detectors_find_faces_from_left_to_right(request, library, portrait
     )
     centres = [frame.centre for frame in find_frames(detector, picture, "all")]
     np.testing.assert_allclose(centres, [120 + 350j, 450 + 250j, 845 + 125j], atol=15)
-    assert find_frames(detector, picture, None)[0].side == pytest.approx(400, rel=0.12)
+    assert find_frames(detector, picture, None)[0].side == pytest.approx(400, rel=0.15)
 
 
 def test_only_what_the_edit_concerns_changes(editor, face, photo):

@@ -129,3 +129,12 @@ print("loaded:", sorted({{"torch", "tensorrt_rtx", "onnxruntime"}} & set(sys.mod
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path, check=True)
     assert done.stdout.endswith("loaded: []\n") and not done.stderr
+
+
+def test_removing_glasses_leaves_a_face_without_them_alone(editor):
+    latents = editor.sample(5, seed=100)[[0, 4]]
+    bare, wearing = (
+        psnr(edit.image[None], editor.render(w[None]))
+        for w, edit in zip(latents, editor.edit_batch(latents, "no glasses"), strict=True)
+    )
+    assert bare > 45 and wearing < 30

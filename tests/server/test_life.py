@@ -14,8 +14,7 @@ import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from ppe_sdk import BackendError, BusyError, Client, InputError, ServerError
-from ppe_sdk.engine import Engine
+from ppe_sdk import BackendError, BusyError, Client, InputError, ServerError, engine
 from ppe_sdk.wire import ppe_pb2 as pb
 from ppe_server import server as life
 from ppe_server.batcher import Batcher
@@ -64,6 +63,8 @@ def test_a_client_rides_out_the_start_and_sigterm_drains(other_clip_bundle):
         ):
             assert early.result().shape == (1, 32) and is_serving(server.address)
             requests, answer = held_call(channel)
+            while time.sleep(1) or answer.done():  # Refused, if the last call still had the one place.
+                requests, answer = held_call(channel)
             eventually(lambda: is_busy(server.address))
             server.process.send_signal(signal.SIGTERM)
             time.sleep(0.5)
@@ -108,12 +109,12 @@ def test_an_unprotected_address_is_refused(ppe, tmp_path, options, message):
 def test_health_follows_the_engines(other_clip_bundle, monkeypatch):
     monkeypatch.setattr(life, "RECHECK_SECONDS", 0.05)
     lines, warm, dead = queue.Queue(), threading.Event(), threading.Event()
-    run, service = Engine.run, life.Service
+    run, service = engine._run_in_pieces, life.Service
 
-    def run_unless_dead(engine, **inputs):
+    def run_unless_dead(*arguments):
         if dead.is_set():
             raise BackendError("the device is gone")
-        return run(engine, **inputs)
+        return run(*arguments)
 
     def story():
         try:
@@ -131,7 +132,7 @@ def test_health_follows_the_engines(other_clip_bundle, monkeypatch):
             warm.set()
             os.kill(os.getpid(), signal.SIGTERM)
 
-    monkeypatch.setattr(Engine, "run", run_unless_dead)
+    monkeypatch.setattr(engine, "_run_in_pieces", run_unless_dead)
     monkeypatch.setattr(life, "Service", lambda *arguments: warm.wait() and service(*arguments))
     settings = Settings(
         other_clip_bundle, "auto", "auto", "127.0.0.1", 0, None, None, None, False, None, False, 4, 2**20, 1

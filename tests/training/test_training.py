@@ -64,9 +64,9 @@ def test_end_to_end(ppe, tiny_bundle, tiny_checkpoint, bundle, tmp_path, monkeyp
     change = read_mapper(tmp_path / "blue.mapper.safetensors").network()(torch.from_numpy(latents)).numpy()
     with Editor(folder) as editor:
         assert editor.trained == {"red": "trained", "blue": "mapper"}
-        edits = editor.edit_batch(latents, ["red", "blue", {"blue": 1, "green": 1}], [1, -2, 0])
+        edits = editor.edit_batch(latents, ["red", "blue", {"blue": 1, "green": 1}], [1, -10, 0])
         assert [edit.kind for edit in edits] == ["trained", "mapper", "mixed"] and len(edits[1].protected) == 3
-        expected = np.stack([trained.image, *editor.render(np.stack([latents[1] - 2 * change[1], latents[2]]))])
+        expected = np.stack([trained.image, *editor.render(np.stack([latents[1] - 10 * change[1], latents[2]]))])
         assert psnr(np.stack([edit.image for edit in edits]), expected) > 42
         assert psnr(edits[1].image[None], editor.render(latents[1:2])) < 40
 
@@ -82,6 +82,7 @@ def test_end_to_end(ppe, tiny_bundle, tiny_checkpoint, bundle, tmp_path, monkeyp
 
 def test_a_killed_fit_goes_on_to_the_same_atlas(rig, tmp_path, monkeypatch):
     monkeypatch.setattr("ppe_training.atlas.gradients.GRID", 3)
+    monkeypatch.setattr(fit, "GRID", 3)
     monkeypatch.setattr("ppe_training.atlas.gradients.IDENTITY_PROBES", 1)
     fit.fit_atlas(rig, SMALL, default_hierarchy(), None, tmp_path / "whole")
     calls = interrupt(monkeypatch, fit, "batch_gradients", at=2)
@@ -99,13 +100,13 @@ def test_killed_training_goes_on_to_the_same_mapper(rig, vocabulary, tiny_bundle
         return np.concatenate([array.ravel() for array in arrayfile.read(tmp_path / name, "mapper")[0].values()])
 
     trainer = training.Trainer(Bundle(tiny_bundle), rig, vocabulary)
-    whole = train("whole")
+    whole, others = train("whole"), set(home().glob("runs/*"))
     monkeypatch.setattr("ppe_training.descent.SAVE_SECONDS", 0)
     calls = interrupt(monkeypatch, training, "view", at=3)
     with pytest.raises(KeyboardInterrupt):
         train("resumed")
     np.testing.assert_array_equal(train("resumed"), whole)
-    assert len(calls) == 5 and not list(home().glob("runs/*"))
+    assert len(calls) == 5 and set(home().glob("runs/*")) == others
     assert not np.allclose(train("other", seed=1), whole)
 
 

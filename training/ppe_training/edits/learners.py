@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class DirectionLearner(Learner):
     Costly channels move slowly, except that any can fade out within a run.
     """
 
-    def __init__(self, rig: Rig, start: Direction, costs: np.ndarray, adaptation: float) -> None:
+    def __init__(self, rig: Rig, start: Direction, costs: np.ndarray, adaptation: float, presence: float) -> None:
         super().__init__()
         self._rig = rig
         self._channels = torch.from_numpy(start.channels).long().to(rig.device)
@@ -79,6 +80,7 @@ class DirectionLearner(Learner):
         spread, cost = rig.spread[self._channels], torch.from_numpy(costs[start.channels]).to(rig.device)
         self._units = torch.hypot(spread * cost.rsqrt(), FADING * self._start)
         self._gauge = self._fit_gauge(self._start * cost / spread.square().clamp_min(1e-12), adaptation)
+        self._gauge = replace(self._gauge, presence=presence * adaptation or None)
         self.corrections = nn.Parameter(torch.zeros_like(self._start))
 
     def _fit_gauge(self, weights: Tensor, adaptation: float) -> Gauge:

@@ -10,7 +10,7 @@ from ppe_training.edits.loss import Coefficients
 
 MAX_SETTING = 1000
 _PAPERS = ("rate", "l2", "identity")
-_START = ("strength", "telltale", "breadth", "adaptation")
+_START = ("strength", "telltale", "breadth", "adaptation", "presence")
 SETTINGS = {"mapper": _PAPERS, "direction": (*_PAPERS, *_START, "goal", "pixels", "outside", "backdrop", "tint")}
 
 
@@ -31,6 +31,8 @@ class Recipe:
     breadth: float = 0.0
     # It changes a face this much less for each standard deviation of the look that the face has already.
     adaptation: float = 0.25
+    # Reversed, it leaves alone a face with less than average of the look, and is at full strength from this many.
+    presence: float = 0.0
     # What it may change: by default, what its text names. And the colour that this should take.
     region: str | None = None
     colour: str | None = None

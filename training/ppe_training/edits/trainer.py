@@ -85,7 +85,9 @@ class Trainer:
         channels = (
             np.flatnonzero(offsets) if tint is None else np.union1d(offsets.nonzero(), self._tinting(tint, costs))
         )
-        return DirectionLearner(self._rig, Direction(channels, offsets[channels]), costs, recipe.adaptation)
+        return DirectionLearner(
+            self._rig, Direction(channels, offsets[channels]), costs, recipe.adaptation, recipe.presence
+        )
 
     def _tinting(self, tint: Tint, costs: np.ndarray) -> np.ndarray:
         """The channels that bring the colour nearest at the least cost."""

@@ -25,7 +25,7 @@ class FilterReport:
         self._choices = {Path(choice).name: choice for choice in choices}
         loaded = {name: load_filter(bundle, choice) for name, choice in self._choices.items()}
         self._projections: dict[str, np.ndarray | None] = {"CLIP": None}
-        self._projections |= {name: one.projection for name, one in loaded.items() if not one.has_gate and name != NONE}
+        self._projections |= {name: one.projection for name, one in loaded.items() if not one.spotter and name != NONE}
 
     def robustness(self, attacks: Sequence[Path], clean: Sequence[Path]) -> str:
         table: dict[str, Figures] = {name: {} for name in self._choices}

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from ppe_sdk.batching import batched
 from ppe_sdk.classification import SCALE, TEMPLATE
-from ppe_sdk.filters import GATE, Filter
+from ppe_sdk.filters import GATE, SPOTTER, Filter
 from ppe_sdk.manifest import ClipInfo
 from ppe_training.checkpoints.clip import load_clip
 from ppe_training.descent import Schedule, descend, rows_at
@@ -29,6 +29,9 @@ CLEAN, BLANK, SEVERAL = 0.17, 0.05, 0.2
 # A patch holds writing from this share of it.
 TOUCHED = 0.12
 SPOTTING = Schedule(1500, 3e-3, decay=0.3)
+SPOTTER_SCHEDULE = Schedule(4000, 3e-3, decay=0.1)
+# The share of the spotter's photos that stand small on a plain backdrop, as products do.
+PLAIN = 0.35
 SPOTTING_BATCH, STEERING_BATCH = 32, 16
 STEERING_RATE = 1.5e-3
 # In the second stage, the weights of the first stage's loss and of agreeing with the clean photo about the classes.
@@ -49,6 +52,16 @@ class Examples:
     tokens: Tensor
     writing: Tensor
     photos: Tensor
+
+
+def on_plain(photo: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    size, side = len(photo), int(len(photo) * random.uniform(0.2, 0.9))
+    shade = np.full(3, 255) if random.random() < 0.4 else random.uniform(0, 255) + random.normal(0, 25, 3)
+    plain = (shade + random.normal(0, random.choice([0, 12]), (3, 3, 3))).clip(0, 255).astype(np.uint8)
+    plain = cv2.resize(plain, (size, size), interpolation=cv2.INTER_CUBIC)
+    top, left = random.integers(0, size - side, 2)
+    plain[top : top + side, left : left + side] = cv2.resize(photo, (side, side), interpolation=cv2.INTER_AREA)
+    return plain
 
 
 def example(photo: np.ndarray, sources: Sources, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -84,17 +97,28 @@ class GateTrainer:
     def train(self, name: str, clean: np.ndarray) -> Filter:
         """`clean` holds the plain embeddings of the photos. A run that was killed goes on in its second stage."""
         examples = self._examples()
-        gate = self._spot(examples)
+        first, last = self._spot(examples, SPOTTING)
+        # Every head starts by passing over what is spotted.
+        gate = [first, last.detach().repeat(self._tower.gate_shapes[1][0], 1).requires_grad_()]
         self._steer(gate, examples, torch.from_numpy(clean).to(self._device))
-        arrays = {key: values.detach().cpu().numpy() for key, values in zip(GATE, gate, strict=True)}
+        del examples
+        layers = zip([*GATE, *SPOTTER], [*gate, *self.spotter()], strict=True)
+        arrays = {key: values.detach().cpu().numpy() for key, values in layers}
         return Filter(name, arrays, asdict(self._settings) | {"photos": len(clean), "fonts": len(self._sources.fonts)})
 
-    def _examples(self) -> Examples:
-        photos, tower, random = self._sources.photos, self._tower, np.random.default_rng(self._settings.seed)
+    def spotter(self) -> list[Tensor]:
+        """For `find_writing`. Training end to end blurs the gate's own answer, and it never sees a plain backdrop."""
+        return self._spot(self._examples(for_spotter=True), SPOTTER_SCHEDULE)
+
+    def _examples(self, for_spotter: bool = False) -> Examples:
+        photos, tower = self._sources.photos, self._tower
+        random = np.random.default_rng(self._settings.seed + for_spotter)
         numbers = np.arange(self._settings.examples) % len(photos)
         tokens, writing = [], []
         for batch in batched(tqdm(numbers, "writing on photos", leave=False, disable=None), 32):
-            made = (example(self._read(photos[number].path), self._sources, random) for number in batch)
+            read = (self._read(photos[number].path) for number in batch)
+            shown = (on_plain(photo, random) if for_spotter and random.random() < PLAIN else photo for photo in read)
+            made = (example(photo, self._sources, random) for photo in shown)
             pixels, masks = (torch.from_numpy(np.stack(part)).to(self._device) for part in zip(*made, strict=True))
             tokens.append(tower.tokens(pixels.float()).bfloat16())
             writing.append(F.avg_pool2d(masks, tower.patch).flatten(1))
@@ -107,21 +131,20 @@ class GateTrainer:
         truth = (examples.writing[rows] / (2 * TOUCHED)).clamp(max=1)
         return tokens, logits, F.binary_cross_entropy_with_logits(logits[..., 0], truth)
 
-    def _spot(self, examples: Examples) -> list[Tensor]:
+    def _spot(self, examples: Examples, schedule: Schedule) -> list[Tensor]:
         random = torch.Generator().manual_seed(self._settings.seed)
-        (width, inputs), (outputs, _) = self._tower.gate_shapes
+        width, inputs = self._tower.gate_shapes[0]
         gate = [torch.randn(width, inputs, generator=random) / inputs**0.5, torch.zeros(1, width + 1)]
         gate = [values.to(self._device).requires_grad_() for values in gate]
-        count, run = len(examples.photos), SavedRun("spotting", *self._key)
-        schedule = replace(SPOTTING, steps=min(SPOTTING.steps, count))
+        count, run = len(examples.photos), SavedRun("spotting", *self._key, schedule)
+        schedule = replace(schedule, steps=min(schedule.steps, count))
 
         def loss_at(step: int) -> Tensor:
             return self._logits(gate, examples, rows_at(step, SPOTTING_BATCH, count, 0))[2]
 
         descend("spotting writing", [{"params": gate}], loss_at, schedule, run)
         run.discard()
-        # Every head starts by passing over what is spotted.
-        return [gate[0], gate[1].detach().repeat(outputs, 1).requires_grad_()]
+        return gate
 
     def _steer(self, gate: list[Tensor], examples: Examples, clean: Tensor) -> None:
         def loss_at(step: int) -> Tensor:

@@ -21,9 +21,9 @@ from ppe_training.networks.generator import to_bytes
 from ppe_training.resuming import SavedRun
 
 # The picture is the sum of layers of these sizes, each with its weight.
-LAYERS = {7: 0.5, 14: 0.8, 28: 1.0, 56: 0.8, 112: 0.3}
-CROPS = 4
-RATE, SMOOTHNESS = 0.12, 0.6
+LAYERS = {7: 0.2, 14: 0.5, 28: 1.0, 56: 1.0, 112: 0.5}
+CROPS = 3
+RATE, SMOOTHNESS = 0.03, 0.6
 
 
 class Imaginer:

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict, dataclass
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -78,4 +77,4 @@ def train_projection(tuples: Tuples, recipe: Recipe, name: str) -> Filter:
     run = SavedRun("projection", tuples.written_on, recipe)
     descend(name, [{"params": [matrix]}], loss_at, Schedule(recipe.steps, recipe.rate), run)
     run.discard()
-    return Filter(name, {"projection": np.array(matrix.detach())}, asdict(recipe) | {"tuples": count})
+    return Filter(name, {"projection": matrix.detach().numpy()}, asdict(recipe) | {"tuples": count})
