@@ -52,7 +52,8 @@ def train_gate(
     _keep(opened, trainer.train(name, clean), out)
     with Embedder(bundle, NONE) as embedder:
         held_out, size = sources.part(held_out=True), opened.manifest.clip.image_size
-        table = {str(one): written_on_accuracy(embedder, one, held_out, size) for one in (NONE, out or name)}
+        choices: list[str | Path] = [NONE, out or name]
+        table = {str(one): written_on_accuracy(embedder, one, held_out, size) for one in choices}
     print(markdown("Held-out photos", table))
 
 
@@ -114,10 +115,11 @@ def _keep(bundle: "Bundle", trained: "Filter", out: Path | None) -> None:
     from ppe_training.spelling.store import install_filter
 
     if out is None:
-        install_filter(bundle, trained)
+        copy = install_filter(bundle, trained)
+        print(f"the bundle at {bundle.folder} now has the filter {trained.name}; a copy is {copy}", flush=True)
     else:
         write_bytes(out, trained.encode(bundle.manifest.clip))
-    print(out or f"the bundle at {bundle.folder} now has the filter {trained.name}", flush=True)
+        print(out, flush=True)
 
 
 def evaluate_filters(

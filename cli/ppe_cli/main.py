@@ -1,5 +1,6 @@
 """The `ppe` command's entry point, where every expected failure becomes one line and an exit status."""
 
+import io
 import logging
 import os
 import sys
@@ -51,6 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
     logging.getLogger("ppe_sdk").handlers = [logging.StreamHandler()]
     logging.getLogger("ppe_sdk").propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # Its failures are reported as errors here.
     # The picture reader has its own limit, past Pillow's warning.
     warnings.filterwarnings("ignore", module=r"PIL\.")

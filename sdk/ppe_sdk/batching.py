@@ -29,12 +29,13 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 @contextmanager
-def blaming(item: int) -> Iterator[None]:
+def blaming(item: int, *also: type[PPEError]) -> Iterator[None]:
     """Bad input in the block is this item's fault."""
     try:
         yield
-    except (InputError, ModelError) as error:
-        error.item = item
+    except PPEError as error:
+        if isinstance(error, (InputError, ModelError, *also)):
+            error.item = item
         raise
 
 

@@ -12,7 +12,7 @@ from ppe_sdk.batching import blaming
 from ppe_sdk.bundle import ATLAS, Bundle
 from ppe_sdk.edit import Edit
 from ppe_sdk.engine_owner import EngineOwner
-from ppe_sdk.errors import InputError
+from ppe_sdk.errors import BundleError, InputError
 from ppe_sdk.files import PathLike
 from ppe_sdk.hierarchy import Hierarchy, read_hierarchy
 from ppe_sdk.instant import InstantEdits
@@ -111,7 +111,7 @@ class Editor(EngineOwner):
         rows, plans, subjects = rows_of(sources, edits, strength), [], []
         # Every row is worked out before any is rendered, so a bad one fails at once.
         for number, (_, row_edits, row_strength) in enumerate(rows):
-            with blaming(number):
+            with blaming(number, BundleError):  # Only some texts need an atlas.
                 plans.append(self._plan(row_edits, row_strength, instant))
         for number, (source, *_) in enumerate(rows):
             with blaming(number):

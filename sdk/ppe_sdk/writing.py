@@ -1,4 +1,4 @@
-"""Where a picture holds writing, as the gate sees it."""
+"""Where a picture holds writing, as the spotter sees it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 MAX_TILES = 8
-LIKELY = 0.5
+# Writing is a patch of likely cells, one of which is sure.
+LIKELY, SURE = 0.5, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Writing:
     @property
     def amount(self) -> float:
         """The share of the picture's cells that hold writing."""
-        return float((self.grid > LIKELY).mean())
+        return float(self._cells.mean())
 
     @property
     def score(self) -> float:
@@ -30,9 +31,14 @@ class Writing:
     def boxes(self) -> list[tuple[float, float, float, float]]:
         """(left, top, right, bottom) as shares of the width and height, largest first."""
         rows, columns = self.grid.shape
-        found = cv2.connectedComponentsWithStats((self.grid > LIKELY).astype(np.uint8))[2][1:].tolist()
+        found = cv2.connectedComponentsWithStats(self._cells.astype(np.uint8))[2][1:].tolist()
         found.sort(key=lambda stats: -stats[cv2.CC_STAT_AREA])
         return [(x / columns, y / rows, (x + width) / columns, (y + height) / rows) for x, y, width, height, _ in found]
+
+    @cached_property
+    def _cells(self) -> np.ndarray:
+        patches = cv2.connectedComponents((self.grid > LIKELY).astype(np.uint8))[1]
+        return np.isin(patches, patches[self.grid > SURE])
 
     def __repr__(self) -> str:
         return f"Writing(amount={self.amount:.3f}, score={self.score:.3f}, boxes={len(self.boxes)})"

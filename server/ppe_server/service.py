@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ppe_sdk import BundleError, Editor, Embedder, InputError
+from ppe_sdk import BundleError, Editor, Embedder, InputError, PPEError
 from ppe_sdk.batching import blaming
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.classification import TEMPLATE
@@ -70,7 +70,7 @@ class Service:
             return await _on(self._photos, self._edit_photo, request, edits)
         try:
             (edit,) = await self._edits.submit(request.instant, [(convert.read_floats(request.latent), edits)])
-        except InputError as error:
+        except PPEError as error:
             error.item = None
             raise
         return await _on(self._codecs, convert.write_edit, edit, encoding)

@@ -96,9 +96,14 @@ def test_text_lengths_may_change(install_gpu, bundle):
         for length in [4, 9, 4, 77, 9, 4]:
             tokens = np.zeros((2, length), np.int32)
             tokens[:, :4] = probes["tokens"][:2, :4]
-            assert cosine(engine.run(tokens=tokens)["embeddings"], probes["embeddings"][:2]) > 0.99999
+            assert (
+                cosine(
+                    engine.run(tokens=tokens, projection=probes["projection"])["embeddings"], probes["embeddings"][:2]
+                )
+                > 0.99999
+            )
         with pytest.raises(BackendError, match="tokens of shape"):
-            engine.run(tokens=np.zeros((256, 78), np.int32))
+            engine.run(projection=probes["projection"], tokens=np.zeros((256, 78), np.int32))
 
 
 def test_several_threads(install_gpu, graph, faces):

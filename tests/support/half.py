@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 def _summed_in_fp32(function, *arrays):
     assert len({array.dtype for array in arrays if array is not None}) == 1
-    result = function(*(None if array is None else torch.tensor(array).float() for array in arrays))
+    result = function(*(None if array is None else torch.tensor(array.copy()).float() for array in arrays))
     return (result.numpy().astype(arrays[0].dtype),)
 
 

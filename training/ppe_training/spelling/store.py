@@ -10,6 +10,7 @@ from ppe_sdk import arrayfile
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.bundle_writer import SHIPPED, USERS_OWN, BundleWriter, amending_bundle
 from ppe_sdk.errors import InputError
+from ppe_sdk.files import home, key_of, write_bytes
 from ppe_sdk.filters import NONE, PREFIX, Filter, listed_name
 
 SHIPPED_FOLDER = Path(str(resources.files("ppe_sdk") / "data" / "filters"))
@@ -36,9 +37,13 @@ def place_filters(writer: BundleWriter, given: Sequence[str], forgotten: Sequenc
     return len(own) - kept
 
 
-def install_filter(bundle: Bundle, trained: Filter) -> None:
+def install_filter(bundle: Bundle, trained: Filter) -> Path:
+    """Returns a copy in the home folder, which outlives a rebuild with another CLIP."""
+    content = trained.encode(bundle.manifest.clip)
+    write_bytes(copy := home() / "filters" / f"{trained.name}-{key_of(content)}.safetensors", content)
     with amending_bundle(bundle.folder) as writer:
         _add(writer, trained)
+    return copy
 
 
 def _add(writer: BundleWriter, added: Filter) -> None:
