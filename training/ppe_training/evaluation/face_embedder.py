@@ -1,6 +1,6 @@
 """Identity as an independent recogniser sees it. This is for measuring only: nothing is trained against it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import cv2
@@ -34,7 +34,7 @@ class FaceEmbedder:
 
     def embed(self, picture: np.ndarray) -> np.ndarray:
         small = Frame.whole(picture).crop(picture, SIZE)
-        found = self._detector(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))[1] if self._detector else []
+        found: Iterable[np.ndarray] = self._detector(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))[1] if self._detector else []
         landmarks = max(found, key=lambda points: Frame.around(points).side, default=ALIGNED * SIZE)
         self._network.setInput(cv2.dnn.blobFromImage(cv2.warpAffine(small, _similarity(landmarks, WANTED), CROP)))
         vector = self._network.forward().ravel()
