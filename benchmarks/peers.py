@@ -98,13 +98,20 @@ def _clip(bench: Bench) -> Rows:
     def eager_texts(texts: Sequence[str]) -> object:
         return model.encode_text(open_clip.tokenize(texts), True)
 
-    with Embedder(bench.bundle) as embedder, torch.inference_mode():
+    with Embedder(bench.bundle) as embedder, Embedder(bench.bundle, precision="int8") as int8, torch.inference_mode():
         many, large = bench.files("small", BATCH), bench.files("12 MP", 8)
-        contenders: list = [partial(embedder.embed_images, many), partial(eager_images, many)]
-        ours, eager, plain = race(*contenders, lambda: session.run(None, {"x": np.asarray(loaded(many))}))
+        ours, in_int8, unfiltered, eager, plain = race(
+            partial(embedder.embed_images, many),
+            partial(int8.embed_images, many),
+            partial(embedder.embed_images, many, filter="none"),
+            partial(eager_images, many),
+            lambda: session.run(None, {"x": np.asarray(loaded(many))}),
+        )
         least = floor(lambda: images(torch.zeros(BATCH, 224, 224, 3)))
         yield _row(f"CLIP, {BATCH} small JPEGs", ours, "open_clip", eager, least)
         yield _row("the same", ours, "a plain export on ONNX Runtime", plain, least)
+        yield _row("the same", ours, "ours with no filter", unfiltered, least)
+        yield _row("the same in int8", in_int8, "open_clip", eager, least / 2)
         for work, files in (("CLIP, 1 small JPEG", many[:1]), ("CLIP, 8 JPEGs of 12 MP", large)):
             ours, eager = race(partial(embedder.embed_images, files), partial(eager_images, files), rounds=3)
             least = floor(partial(images, torch.zeros(len(files), 224, 224, 3)), image_bytes)

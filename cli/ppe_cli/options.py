@@ -9,7 +9,7 @@ BundleOption = Annotated[
     Path | None, Option("--bundle", metavar="DIR", help="The bundle. Default: the one that `ppe build` makes.")
 ]
 BackendOption = Annotated[str, Option("--backend", help="auto, tensorrt, cuda, torch, openvino or onnxruntime.")]
-PrecisionOption = Annotated[str, Option("--precision", help="auto, fp16, bf16 or fp32.")]
+PrecisionOption = Annotated[str, Option("--precision", help="auto, fp16, bf16, fp32, or int8 for CLIP's pictures.")]
 InstantOption = Annotated[bool, Option("--instant", help="Pass over trained edits.")]
 AttributesOption = Annotated[
     Path | None, Option("--attributes", metavar="FILE", help="Your own hierarchy of attributes, as JSON.")

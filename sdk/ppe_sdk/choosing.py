@@ -83,15 +83,23 @@ def _usable(names: Iterable[str], precision: str, passed_over: dict[str, str]) -
             passed_over[name] = f"on {runtime.device} it offers {' and '.join(runtime.precisions)}, not {precision}"
 
 
+def _precisions(graph: Graph, runtime: Backend, asked: str) -> list[str]:
+    """Those to try, in order. int8 is less exact, so it is only used when asked for, and only for CLIP's pictures."""
+    if graph.info.precisions == ["fp32"]:
+        return ["fp32"]
+    if asked == "auto" or (asked == "int8" and graph.name != "image"):
+        return [option for option in runtime.precisions if option != "int8"]
+    return [asked]
+
+
 def _first(graph: Graph, names: Iterable[str], precision: str, passed_over: dict[str, str]) -> Engine | None:
     for name, runtime in _usable(names, precision, passed_over):
-        options = runtime.precisions if precision == "auto" else [precision]
-        for option in ["fp32"] if graph.info.precisions == ["fp32"] else options:
+        for option in _precisions(graph, runtime, precision):
             started = time.perf_counter()
             try:
                 with runtime_errors(name), ExitStack() as on_failure:
                     runner = on_failure.enter_context(closing(runtime.open(graph, option)))
-                    parity = check(runner, graph)
+                    parity = check(runner, graph, option)
                     on_failure.pop_all()
             except BackendError as error:
                 passed_over[f"{name} {option}"] = str(error)

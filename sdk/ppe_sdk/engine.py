@@ -9,7 +9,7 @@ import numpy as np
 
 from ppe_sdk.bundle import Graph
 from ppe_sdk.errors import BackendError, PPEError
-from ppe_sdk.parity import MEASURES
+from ppe_sdk.parity import INT8_MEASURES, MEASURES
 from ppe_sdk.runtimes.protocol import Arrays, Runner
 
 
@@ -44,7 +44,7 @@ class Engine:
 
     def check(self) -> None:
         with self._held() as runner:
-            check(runner, self._graph)
+            check(runner, self._graph, self.report.precision)
 
     @contextmanager
     def _held(self) -> Iterator[Runner]:
@@ -60,13 +60,13 @@ class Engine:
             runner.close()
 
 
-def check(runner: Runner, graph: Graph) -> str:
+def check(runner: Runner, graph: Graph, precision: str) -> str:
     """Says how closely it reproduces the probes, or raises."""
     probes = graph.probes()
     outputs = _run_in_pieces(runner, graph.inputs_of(probes), graph.info.shared)
     figures = []
     for name, kind in graph.info.outputs.items():
-        measure = MEASURES[kind]
+        measure = (INT8_MEASURES if precision == "int8" else MEASURES)[kind]
         value = measure.compute(outputs[name], probes[name])
         figures.append(measure.template.format(value))
         if not measure.accepts(value):

@@ -1,7 +1,7 @@
 """How close an engine must come to the fp32 network. Each measure is that of the worst row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -48,3 +48,4 @@ MEASURES = {
     "slope": Measure(rms_error, lambda value: value <= 0.25, "slope within {:.0%}"),
     "chance": Measure(largest_error, lambda value: value <= 0.1, "probabilities within {:.3f}"),
 }
+INT8_MEASURES = MEASURES | {"cosine": replace(MEASURES["cosine"], accepts=lambda value: value >= 0.99)}

@@ -12,8 +12,8 @@ from ppe_sdk.tokenizer import Tokenizer
 
 # Texts are sorted by length within a window of this many.
 WINDOW = 4096
-# A run ends where padding would add more than this many tokens, about the cost of one more pass over the weights.
-MAX_PADDING = 64
+# A run ends where padding would add more than this many tokens, about the cost of one more run.
+MAX_PADDING = 128
 MAX_TOKENS = 4096
 
 

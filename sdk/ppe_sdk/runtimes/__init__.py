@@ -37,7 +37,7 @@ BUILT_IN = {
     "openvino": _Entry(f"{__name__}.openvino_cpu", "OpenVINO", ("openvino",), "cpu"),
     "onnxruntime": _Entry(f"{__name__}.ort", "OnnxRuntimeCpu", ("onnxruntime",), "cpu"),
 }
-PRECISIONS = ("fp16", "bf16", "fp32")
+PRECISIONS = ("fp16", "bf16", "fp32", "int8")
 
 
 def backends() -> dict[str, _Entry]:

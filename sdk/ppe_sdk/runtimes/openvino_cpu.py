@@ -1,4 +1,4 @@
-"""OpenVINO on the CPU. It makes bf16 engines from the fp32 graphs."""
+"""OpenVINO on the CPU. It makes bf16 and int8 engines from the fp32 graphs."""
 
 import io
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ import openvino as ov
 from ppe_sdk.bundle import Graph
 from ppe_sdk.files import key_of
 from ppe_sdk.runtimes import cache
+from ppe_sdk.runtimes.openvino_int8 import quantise
 from ppe_sdk.runtimes.protocol import Arrays
 from ppe_sdk.runtimes.threads import thread_limit
 
@@ -21,12 +22,13 @@ class OpenVINO:
         self._core = ov.Core()
         self._capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self.device = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
-        self.precisions = ["bf16", "fp32"] if "BF16" in self._capabilities else ["fp32"]
+        self.precisions = ["bf16", "fp32", "int8"] if "BF16" in self._capabilities else ["fp32", "int8"]
 
     def open(self, graph: Graph, precision: str) -> "_Runner":
         batch = min(graph.info.cpu_batch, graph.info.max_batch)
+        hint = HINTS[self.precisions[0] if precision == "int8" else precision]
         # Pinned threads would make two processes on one machine fight for the same cores.
-        config = {"INFERENCE_PRECISION_HINT": HINTS[precision], "ENABLE_CPU_PINNING": False}
+        config = {"INFERENCE_PRECISION_HINT": hint, "ENABLE_CPU_PINNING": False}
         config |= {"INFERENCE_NUM_THREADS": thread_limit()} if thread_limit() else {}
         key = f"{graph.name}-openvino-{precision}-" + key_of(
             graph.digest("fp32"), batch, config, ov.get_version(), self.device, self._capabilities
@@ -36,6 +38,8 @@ class OpenVINO:
             return _Runner(self._core.import_model(blob, "CPU", config), batch, blob)
 
         model = self._core.read_model(graph.file("fp32"))
+        if precision == "int8":
+            quantise(self._core, model, graph.inputs_of(graph.probes()))
         if batch == 1:  # Fixed shapes get better kernels.
             shapes = {name: list(model.input(name).partial_shape)[1:] for name in graph.info.inputs}
             model.reshape({name: ov.PartialShape([1, *shape]) for name, shape in shapes.items()})

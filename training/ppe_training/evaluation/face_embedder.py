@@ -34,7 +34,8 @@ class FaceEmbedder:
 
     def embed(self, picture: np.ndarray) -> np.ndarray:
         small = Frame.whole(picture).crop(picture, SIZE)
-        found: Iterable[np.ndarray] = self._detector(cv2.cvtColor(small, cv2.COLOR_RGB2BGR))[1] if self._detector else []
+        bgr = cv2.cvtColor(small, cv2.COLOR_RGB2BGR)
+        found: Iterable[np.ndarray] = self._detector(bgr)[1] if self._detector else []
         landmarks = max(found, key=lambda points: Frame.around(points).side, default=ALIGNED * SIZE)
         self._network.setInput(cv2.dnn.blobFromImage(cv2.warpAffine(small, _similarity(landmarks, WANTED), CROP)))
         vector = self._network.forward().ravel()
