@@ -1,5 +1,6 @@
 """The least time that a network could take here, from its operations and the bytes of its weights."""
 
+import timeit
 from collections.abc import Callable
 from functools import cache, partial
 
@@ -9,10 +10,12 @@ import torch
 from openvino import opset13
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks.timing import race
-
 SIDE = 2048
 COPIED_BYTES = 2**28
+
+
+def _best(work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, number=1, repeat=20))
 
 
 @cache
@@ -24,13 +27,13 @@ def peak_operations() -> float:
     for _ in range(4):
         product = opset13.matmul(product, opset13.constant(values), False, True)
     compiled = ov.Core().compile_model(ov.Model(product, [x]), "CPU")
-    return 4 * 2 * SIDE**3 / race(partial(compiled, values, share_outputs=True))[0]
+    return 4 * 2 * SIDE**3 / _best(partial(compiled, values, share_outputs=True))
 
 
 @cache
 def peak_bytes() -> float:
     """Read a second."""
-    return COPIED_BYTES / race(torch.ones(COPIED_BYTES // 4).sum)[0]
+    return COPIED_BYTES / _best(torch.ones(COPIED_BYTES // 4).sum)
 
 
 def floor(forward: Callable[[], object], weight_bytes: int = 0) -> float:

@@ -86,7 +86,7 @@ def _features(bench: Bench, editor: Editor, embedder: Embedder, client: Client) 
             count,
             command,
         )
-    for count in (1, 2048):
+    for count in (1, 2048, 8192):
         texts = bench.texts(count)
         (bench.scratch / "texts.txt").write_text("\n".join(texts))
         command = ("embed", "--texts", bench.scratch / "texts.txt") if count > 1 else ()  # type: ignore[assignment]

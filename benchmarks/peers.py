@@ -77,7 +77,7 @@ def _stylegan2(bench: Bench) -> Rows:
     with Editor(build_bundle(home() / "benchmark", path).folder) as editor:
         latents = editor.sample(1)
         session = _plainly_exported(PublishedStyleGAN2(state), torch.from_numpy(latents), bench.scratch / "plain.onnx")
-        ours, theirs = race(partial(editor.render, latents), partial(session.run, None, {"x": latents}))
+        ours, theirs = race(partial(editor.render, latents), partial(session.run, None, {"x": latents}), rounds=15)
         expected = to_bytes(torch.from_numpy(session.run(None, {"x": latents})[0])).numpy()
         work = f"StyleGAN2-1024 render (PSNR {psnr(editor.render(latents), expected):.0f} dB)"
     yield _row(work, ours, "the published form, exported plainly, on ONNX Runtime", theirs, _generator_floor(path))

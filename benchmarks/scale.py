@@ -8,7 +8,7 @@ from benchmarks.ray_cluster import local_ray
 from benchmarks.timing import table
 
 COUNTS = (1000, 10_000)
-ON_RAY = (500, 3000)
+ON_RAY = (64, 500, 3000)
 
 
 def run(bench: Bench) -> None:
@@ -22,13 +22,13 @@ def _rows(bench: Bench) -> Iterator[Sequence[object]]:
         yield f"{count:,} files", f"{done.seconds:.1f} s", f"{rate:.0f}", f"{done.gigabytes:.2f} GB"
     with local_ray() as address:
         options = ("--ray", address, "--workers", 2)
-        # The difference between two sizes leaves the workers' start out.
-        few, many = (
+        # The first run compiles the workers' engines. The difference between the others leaves their start out.
+        _, few, many = (
             bench.command("embed", bench.files("small", count)[0].parent, *options, out="e.npy") for count in ON_RAY
         )
-    started = (ON_RAY[1] - ON_RAY[0]) / (many.seconds - few.seconds)
+    started = (ON_RAY[2] - ON_RAY[1]) / (many.seconds - few.seconds)
     yield (
-        f"{ON_RAY[1]:,} files on Ray, two workers",
+        f"{ON_RAY[2]:,} files on Ray, two workers",
         f"{many.seconds:.1f} s",
         f"{started:.0f} ({started / rate:.0%} of local)",
         "",

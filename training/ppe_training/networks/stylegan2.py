@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ppe_training.networks.generator import GAIN, Generator, Mapping, activate, frozen, linear, per_channel
+from ppe_training.networks.winograd import Winograd
 
 BLUR = torch.outer(torch.tensor([1.0, 3, 3, 1]), torch.tensor([1.0, 3, 3, 1])) / 16
 
@@ -38,6 +39,9 @@ class _StyledConv(nn.Module):
         self.noise = frozen(GAIN * state[f"{name}.noise.weight"] * state[f"noises.noise_{index}"])
         self.bias = frozen(GAIN * state[f"{name}.activate.bias"].view(1, -1, 1, 1))
         self.clamp = clamp
+        # Only wide layers repay its extra passes over memory.
+        wide = not upsamples and len(weight) >= 256 and self.noise.shape[-1] >= 16
+        self.winograd = Winograd(weight) if wide else None
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
         # Demodulation cancels the style's size, so dividing that out first only keeps fp16 in range.
@@ -45,7 +49,9 @@ class _StyledConv(nn.Module):
         style = style / size
         demodulation = GAIN * torch.rsqrt(F.linear(style.square(), self.energy_fp32) + 1e-8 / size.square())
         x = x * per_channel(style, x)
-        if self.blur is None:
+        if self.winograd is not None and torch.compiler.is_exporting() and x.dtype == torch.float32:
+            x = self.winograd(x)  # CPUs run the fp32 graphs, and have no such kernel of their own for bf16.
+        elif self.blur is None:
             x = F.conv2d(x, self.weight, padding=1)
         else:
             x = F.conv2d(F.conv_transpose2d(x, self.weight, stride=2), self.blur, padding=1, groups=len(self.blur))

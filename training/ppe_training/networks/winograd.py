@@ -1,0 +1,36 @@
+"""A 3×3 convolution in half the multiplications: Winograd's F(4,3) down the columns (Lavin and Gray 2016)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ppe_training.networks.generator import frozen
+
+ROWS = 4
+# Where the polynomials are evaluated, besides infinity. These points lose the least to rounding.
+POINTS = (0.0, 2**-0.5, -(2**-0.5), 2**0.5, -(2**0.5))
+
+
+def _evaluation(terms: int) -> Tensor:
+    finite = torch.vander(torch.tensor(POINTS, dtype=torch.float64), terms, increasing=True)
+    return torch.cat([finite, torch.eye(terms)[-1:]])
+
+
+class Winograd(nn.Module):
+    """`F.conv2d(x, weight, padding=1)`, for heights that four divides."""
+
+    def __init__(self, weight: Tensor) -> None:
+        super().__init__()
+        gather = _evaluation(ROWS + 2).inverse().T.float()
+        self.gather = nn.ParameterList(frozen(row[:, None].expand(weight.shape[1], 1, -1, 1)) for row in gather)
+        self.weights = nn.ParameterList(
+            frozen((weight * row[:, None]).sum(2, keepdim=True)) for row in _evaluation(3).to(weight)
+        )
+        self.spread = nn.ParameterList(frozen(row[:, None]) for row in _evaluation(ROWS).float())
+
+    def forward(self, x: Tensor) -> Tensor:
+        parts = []
+        for gather, weight, spread in zip(self.gather, self.weights, self.spread, strict=True):
+            rows = F.conv2d(x, gather, stride=(ROWS, 1), padding=(1, 0), groups=len(gather))
+            parts.append(F.conv2d(rows, weight, padding=(0, 1)).unsqueeze(3) * spread)
+        return sum(parts[1:], parts[0]).flatten(2, 3)
