@@ -70,6 +70,8 @@ def build(
         progress=partial(print, file=sys.stderr),
     )
     print(f"bundle: {bundle.folder}")
+    for fused in bundle.manifest.mappers:
+        print(f"mapper: used by the text {fused.text!r}")
     compile(bundle.folder, backend=backend, precision=precision)
 
 

@@ -8,7 +8,7 @@ from ppe_sdk import arrayfile
 from ppe_sdk.atlas import Atlas
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.direction import PREFIX, Direction, TrainedDirection
-from ppe_sdk.errors import ModelError
+from ppe_sdk.errors import BundleError, ModelError
 from ppe_sdk.instant import InstantEdits
 from ppe_sdk.tokenizer import Tokenizer, clean
 from ppe_sdk.wording import name_of, read_clauses
@@ -85,7 +85,8 @@ class Planner:
         known = [named.get(name_of(clause.look)) for clause in clauses]
         if not all(known) or (len(clauses) > 1 and self._instant is not None):
             if self._instant is None:
-                raise Atlas.missing(self._bundle)
+                names = f"; without one it knows only: {', '.join(self.named)}" if named else ""
+                raise BundleError(f"{Atlas.missing(self._bundle)}{names}")
             aims = self._instant.aimer.aims([clause.look for clause in clauses])
             protected = tuple(aims[0].prediction.names)
             known = [

@@ -26,7 +26,9 @@ RECHECK_SECONDS = 5.0
 async def serve(settings: Settings, announce: Callable[[str], None]) -> None:
     """Until SIGTERM or SIGINT. Calls that have begun then get `grace` seconds to finish."""
     token, identity = settings.protection()
-    bundle, metrics, checks = Bundle(settings.bundle), Metrics(), health.aio.HealthServicer()
+    # By its whole path, so that hiding that in a message cannot touch a text or a name that holds the same word.
+    bundle = Bundle(settings.bundle and settings.bundle.resolve())
+    metrics, checks = Metrics(), health.aio.HealthServicer()
     stopping, failed = asyncio.Event(), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)

@@ -4,7 +4,7 @@ import pytest
 
 from ppe_export.build import build_bundle
 from ppe_export.graphs import GRAPHS
-from ppe_sdk import BackendError, Editor
+from ppe_sdk import BackendError, BundleError, Editor
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.runtimes.tensorrt_build import RTX, build_plan
 from ppe_training.checkpoints.mappers import read_mapper
@@ -50,3 +50,5 @@ def test_full_size_stylegan2_passes_its_probes_in_the_fastest_precision(stylegan
     with Editor(stylegan2_bundle) as editor:
         assert editor.edit(editor.sample(1)[0], "seeded").image.shape == (1024, 1024, 3)
         assert not [choice for choice in editor.engines[1].passed_over if " " in choice]
+        with pytest.raises(BundleError, match="it knows only: seeded"):
+            editor.edit(editor.sample(1)[0], "afro")

@@ -14,7 +14,7 @@ import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from ppe_sdk import BackendError, BusyError, Client, InputError, ServerError, engine
+from ppe_sdk import BackendError, BundleError, BusyError, Client, InputError, ServerError, engine
 from ppe_sdk.wire import ppe_pb2 as pb
 from ppe_server import server as life
 from ppe_server.batcher import Batcher
@@ -169,3 +169,11 @@ def test_the_batcher_joins_what_waits_and_drops_what_was_cancelled():
     *good, failed, last = asyncio.run(story())
     assert (good, failed.item, last) == ([["A"], ["B"], ["C"]], 1, ["E"])
     assert calls == [("x", ["a"]), ("x", ["b", "d", "bad", "e"]), ("x", ["b", "e"]), ("y", ["c"])]
+
+
+def test_messages_hide_the_bundles_path_and_nothing_else(tiny_bundle, tmp_path, monkeypatch):
+    (tmp_path / "tiny").symlink_to(tiny_bundle)
+    monkeypatch.chdir(tmp_path)
+    with serving("tiny") as server, Client(server.address) as client, pytest.raises(BundleError) as caught:
+        client.edit(client.sample(1)[0], "grey hair")
+    assert "none for tiny.pt" in str(caught.value) and "--bundle BUNDLE" in str(caught.value)
