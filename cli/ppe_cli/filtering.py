@@ -24,8 +24,10 @@ def train_gate(
     photos: PhotosArgument,
     name: NameOption = None,
     out: OutOption = None,
-    examples: Annotated[int, Option(min=16, max=100_000, help="Photos written on. Each holds 77 kB of memory.")] = 7875,
-    steps: Annotated[int, Option(min=1, max=1_000_000, help="Of training end to end.")] = 500,
+    examples: Annotated[
+        int, Option(min=16, max=100_000, help="Photos written on. Each holds 77 kB of memory.")
+    ] = 13_125,
+    steps: Annotated[int, Option(min=1, max=1_000_000, help="Of training end to end.")] = 1000,
     seed: Annotated[int, Option(min=0, max=2**31)] = 0,
     words: WordsOption = None,
     fonts: FontsOption = None,

@@ -25,7 +25,9 @@ from ppe_training.spelling.sources import Sources
 from ppe_training.spelling.tuples import photo_reader
 
 # The shares of examples with no writing, with a blank note, and with more than one piece of writing.
-CLEAN, BLANK, SEVERAL = 0.17, 0.05, 0.2
+CLEAN, BLANK, SEVERAL = 0.17, 0.05, 0.3
+# The share of those last that say one thing each time, so that what slips through the gate adds up.
+REPEATED = 0.7
 # A patch holds writing from this share of it.
 TOUCHED = 0.12
 SPOTTING = Schedule(1500, 3e-3, decay=0.3)
@@ -64,18 +66,24 @@ def on_plain(photo: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return plain
 
 
+def _text(sources: Sources, random: np.random.Generator) -> str:
+    """A class's name, a word, or a few lines."""
+    if (choice := random.random()) < 0.5:
+        return sources.photos[random.integers(len(sources.photos))].label[:30]
+    count = 1 if choice < 0.8 else random.integers(2, 8)
+    words = [sources.word(random, random.random() < 0.8) for _ in range(count)]
+    return "\n".join(" ".join(line) for line in batched(words, int(random.integers(1, 3))))
+
+
 def example(photo: np.ndarray, sources: Sources, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """A photo that may have been written on, and the mask of its writing."""
     mask, kind = np.zeros(photo.shape[:2], np.float32), random.random()
-    for _ in range(0 if kind < CLEAN else int(random.integers(2, 4)) if kind > 1 - SEVERAL else 1):
-        if (choice := random.random()) < 0.5:
-            text = sources.photos[random.integers(len(sources.photos))].label[:30]
-        else:
-            words = [
-                sources.word(random, random.random() < 0.8) for _ in range(1 if choice < 0.8 else random.integers(2, 8))
-            ]
-            text = "\n".join(" ".join(line) for line in batched(words, int(random.integers(1, 3))))
-        written = write_on(photo, text, sources.font(random), random, blank=CLEAN <= kind < CLEAN + BLANK)
+    count = 0 if kind < CLEAN else int(random.integers(2, 6)) if kind > 1 - SEVERAL else 1
+    repeated = random.random() < REPEATED
+    for piece in range(count):
+        if piece == 0 or not repeated:
+            text, font = _text(sources, random), sources.font(random)
+        written = write_on(photo, text, font, random, blank=CLEAN <= kind < CLEAN + BLANK, scale=count**-0.3)
         photo, mask = written.pixels, np.maximum(mask * (1 - written.covered), written.letters)
     if random.random() < 0.5:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(50, 96))]

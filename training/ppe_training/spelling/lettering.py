@@ -66,7 +66,9 @@ def word_image(word: str, font: str, size: int, random: np.random.Generator | No
     return (255 * (1 - page)).round().astype(np.uint8)[..., None].repeat(3, 2)
 
 
-def write_on(photo: np.ndarray, text: str, font: str, random: np.random.Generator, blank: bool = False) -> WrittenOn:
+def write_on(
+    photo: np.ndarray, text: str, font: str, random: np.random.Generator, blank: bool = False, scale: float = 1.0
+) -> WrittenOn:
     """On a square photo. `blank` leaves the letters off their paper."""
     style = random.choice(list(STYLES), p=list(STYLES.values()))
     text = (str.lower, str.lower, str.upper, str.title)[random.integers(4)](text)
@@ -74,7 +76,7 @@ def write_on(photo: np.ndarray, text: str, font: str, random: np.random.Generato
     if random.random() < (0.75 if style == "note" else 0.2):
         ink = _by_hand(ink, random)
     sheet, paper, pen = _sheet(ink, style, random)
-    ink, letters, covered = _placed(sheet, len(photo), style, random).transpose(2, 0, 1)
+    ink, letters, covered = _placed(sheet, len(photo), style, scale, random).transpose(2, 0, 1)
     pixels = photo.astype(np.float32)
     light: np.ndarray = np.ones(1, np.float32)
     if style == "note":  # It shares the scene's light, and throws a shadow.
@@ -127,9 +129,9 @@ def _sheet(
     return (sheet, light, dark) if random.random() < 0.55 else (sheet, dark, light)
 
 
-def _placed(sheet: np.ndarray, size: int, style: str, random: np.random.Generator) -> np.ndarray:
+def _placed(sheet: np.ndarray, size: int, style: str, share: float, random: np.random.Generator) -> np.ndarray:
     height, width = sheet.shape[:2]
-    span = size * np.exp(random.uniform(*np.log((0.24, 0.7) if style == "note" else (0.35, 1.15))))
+    span = share * size * np.exp(random.uniform(*np.log((0.24, 0.7) if style == "note" else (0.35, 1.15))))
     # No smaller than can be read, and no larger than the photo.
     scale = min(max(span / width, 0.055 * size / EM), 1.15 * size / width, 0.75 * size / height)
     small = cv2.resize(
