@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import statistics
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -40,11 +41,10 @@ def _features(bench: Bench, editor: Editor, embedder: Embedder, client: Client) 
     def row(
         work: str, local: Any, call: Callable[[Any], object], count: int = 1, command: Sequence = (), out: str = "e.npy"
     ) -> Sequence:
-        here, there = (
-            seconds / count
-            for seconds in race(partial(call, local), partial(call, client), rounds=5 if count == 1 else 2)
-        )
-        rate = items_a_second(bench.command(*command, out=out)) if command else None
+        rates: list[float] = []
+        job = [lambda: rates.append(items_a_second(bench.command(*command, out=out)))] if command else []
+        times = race(partial(call, local), partial(call, client), *job, rounds=9 if count == 1 else 2)
+        here, there, rate = times[0] / count, times[1] / count, statistics.median(rates or [0])
         return work, ms(here), ms(there), ms(1 / rate) if rate else "", f"{rate * here:.0%}" if rate else ""
 
     latents = editor.sample(16)

@@ -68,7 +68,12 @@ class _RGBHead(nn.Module):
         self.clamp = clamp
 
     def forward(self, x: Tensor, style: Tensor, below: Tensor | None) -> Tensor:
-        rgb = F.conv2d(x * per_channel(style, x), self.weight, self.bias).float()
+        if x.shape[-1] >= 256:  # Scaling the few weights saves a pass over a large picture.
+            weights = (self.weight.flatten(1) * style[:, None]).to(x.dtype)
+            rows = x.permute(0, 2, 3, 1).flatten(1, 2) @ weights.transpose(1, 2) + self.bias
+            rgb = rows.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2).float()
+        else:
+            rgb = F.conv2d(x * per_channel(style, x), self.weight, self.bias).float()
         if self.clamp is not None:
             rgb = rgb.clamp(-self.clamp, self.clamp)
         if below is None:
