@@ -8,7 +8,7 @@ from benchmarks.ray_cluster import local_ray
 from benchmarks.timing import table
 
 COUNTS = (1000, 10_000)
-ON_RAY = (64, 500, 3000)
+WARM_UP, FEW, MANY = 64, 500, 3000
 
 
 def run(bench: Bench) -> None:
@@ -24,11 +24,12 @@ def _rows(bench: Bench) -> Iterator[Sequence[object]]:
         options = ("--ray", address, "--workers", 2)
         # The first run compiles the workers' engines. The difference between the others leaves their start out.
         _, few, many = (
-            bench.command("embed", bench.files("small", count)[0].parent, *options, out="e.npy") for count in ON_RAY
+            bench.command("embed", bench.files("small", count)[0].parent, *options, out="e.npy")
+            for count in (WARM_UP, FEW, MANY)
         )
-    started = (ON_RAY[2] - ON_RAY[1]) / (many.seconds - few.seconds)
+    started = (MANY - FEW) / (many.seconds - few.seconds)
     yield (
-        f"{ON_RAY[2]:,} files on Ray, two workers",
+        f"{MANY:,} files on Ray, two workers",
         f"{many.seconds:.1f} s",
         f"{started:.0f} ({started / rate:.0%} of local)",
         "",

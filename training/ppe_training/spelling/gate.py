@@ -83,7 +83,7 @@ def example(photo: np.ndarray, sources: Sources, random: np.random.Generator) ->
     for piece in range(count):
         if piece == 0 or not repeated:
             text, font = _text(sources, random), sources.font(random)
-        written = write_on(photo, text, font, random, blank=CLEAN <= kind < CLEAN + BLANK, scale=count**-0.3)
+        written = write_on(photo, text, font, random, blank=CLEAN <= kind < CLEAN + BLANK, share=count**-0.3)
         photo, mask = written.pixels, np.maximum(mask * (1 - written.covered), written.letters)
     if random.random() < 0.5:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(random.integers(50, 96))]

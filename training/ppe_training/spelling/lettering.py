@@ -67,16 +67,16 @@ def word_image(word: str, font: str, size: int, random: np.random.Generator | No
 
 
 def write_on(
-    photo: np.ndarray, text: str, font: str, random: np.random.Generator, blank: bool = False, scale: float = 1.0
+    photo: np.ndarray, text: str, font: str, random: np.random.Generator, blank: bool = False, share: float = 1.0
 ) -> WrittenOn:
-    """On a square photo. `blank` leaves the letters off their paper."""
+    """On a square photo. `blank` leaves the letters off their paper, and `share` is of the usual width."""
     style = random.choice(list(STYLES), p=list(STYLES.values()))
     text = (str.lower, str.lower, str.upper, str.title)[random.integers(4)](text)
     ink = _ink(text, font)
     if random.random() < (0.75 if style == "note" else 0.2):
         ink = _by_hand(ink, random)
     sheet, paper, pen = _sheet(ink, style, random)
-    ink, letters, covered = _placed(sheet, len(photo), style, scale, random).transpose(2, 0, 1)
+    ink, letters, covered = _placed(sheet, len(photo), style, share, random).transpose(2, 0, 1)
     pixels = photo.astype(np.float32)
     light: np.ndarray = np.ones(1, np.float32)
     if style == "note":  # It shares the scene's light, and throws a shadow.
