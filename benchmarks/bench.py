@@ -16,7 +16,7 @@ import psutil
 from PIL import Image
 
 from ppe_sdk import Editor
-from ppe_sdk.pictures import pictures_in
+from ppe_sdk.images.folders import pictures_in
 from ppe_training.vocabulary import default_hierarchy
 
 PPE = str(Path(sys.executable).with_name("ppe"))

@@ -15,7 +15,7 @@ from ppe_sdk import Editor, Embedder
 from ppe_training.checkpoints.clip import load_clip
 from ppe_training.checkpoints.seeded import seeded_stylegan2, write_seeded_clip
 from ppe_training.networks.e4e import E4E
-from support.bundles import TINY, linked_copy
+from support.bundles import TINY, linked_copy, unpack_version_1
 from support.servers import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -62,7 +62,8 @@ def ppe(capsys, monkeypatch, tmp_path):
         if fails is None:
             assert (stop.value.code or 0) == status, err
         else:
-            assert stop.value.code and fails in err and len(err.splitlines()) == 1, err
+            lines = [line for line in err.splitlines() if ": not using " not in line]
+            assert stop.value.code and fails in err and len(lines) == 1, err
         return SimpleNamespace(out=out, err=err)
 
     return run
@@ -144,3 +145,21 @@ def other_clip_bundle(tmp_path_factory):
     }
     write_seeded_clip(folder, config)
     return build_bundle(folder / "bundle", "none", clip=str(folder)).folder
+
+
+@pytest.fixture(scope="session")
+def version_1(tmp_path_factory):
+    """The files that the first release wrote. Tests that change any take a copy."""
+    return unpack_version_1(tmp_path_factory.mktemp("version-1"))
+
+
+@pytest.fixture(scope="session")
+def small_bundle(version_1):
+    """Seeded networks for every graph, which open in a moment. Its photos must be `aligned`."""
+    return version_1 / "bundle"
+
+
+@pytest.fixture(scope="session")
+def small_editor(small_bundle):
+    with Editor(small_bundle) as opened:
+        yield opened

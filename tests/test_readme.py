@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from support.pictures import labelled
-from support.scenes import scene
+from support.scenes import drawn_apple
 
 ROOT = Path(__file__).parents[1]
 # These run until they are stopped, or are the subject of other tests.
@@ -24,16 +24,18 @@ def blocks(language):
 def as_a_user(ppe, bundle, portraits, monkeypatch):
     monkeypatch.setattr("ppe_sdk.bundle.home", lambda: bundle.parent)
     Image.fromarray(portraits[0][::2, ::2]).save("me.jpg")
-    labelled(scene((300, 300)), "iPod").save("apple.jpg")
+    labelled(drawn_apple(), "iPod", top=0.45).save("apple.jpg")
     for folder in ("phone-photos", "products"):
         Path(folder).mkdir()
         shutil.copy("me.jpg", folder)
 
 
-def test_python(as_a_user, capsys):
+def test_python(as_a_user, embedder, capsys):
     (program,) = blocks("python")
     exec(program, {})
-    assert Image.open("out.jpg").size == (512, 512) and capsys.readouterr().out in ("apple\n", "iPod\n")
+    assert capsys.readouterr().out == "apple\n" and embedder.classify("apple.jpg", ["apple", "iPod"])[0].label == "iPod"
+    hair = embedder.classify(["me.jpg", "out.jpg"], ["person with grey hair", "person with brown hair"])
+    assert hair[0].probabilities[0] < 0.5 < hair[1].probabilities[0] and Image.open("out.jpg").size == (512, 512)
 
 
 def test_commands(as_a_user, ppe):

@@ -20,7 +20,7 @@ def build(
     generator: Annotated[
         str | None,
         Option(
-            help="mobile, ffhq, none (embeddings only) or a StyleGAN2 checkpoint. Default: a mapper's own, or mobile."
+            help="mobile, ffhq, none (embeddings only) or a StyleGAN2 checkpoint. New bundles: a mapper's, or mobile."
         ),
     ] = None,
     mapper: Annotated[
@@ -30,12 +30,13 @@ def build(
         Path | None, Option(metavar="FILE", help="For photos: e4e, pSp or `ppe train encoder`'s. Default: its own.")
     ] = None,
     clip: Annotated[
-        str, Option(metavar="NAME", help="An open_clip ViT as ARCHITECTURE/TAG, or a folder in its layout.")
-    ] = "ViT-B-32/openai",
+        str | None,
+        Option(metavar="NAME", help="An open_clip ViT as ARCHITECTURE/TAG, or its folder. New: ViT-B-32/openai."),
+    ] = None,
     filter: Annotated[list[str] | None, Option(metavar="[NAME=]FILE", help="A gate or projection to add.")] = None,
     edit: Annotated[list[Path] | None, Option(metavar="FILE", help="A direction from `ppe train edit` to add.")] = None,
     forget: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="Your own direction or filter to take out.")
+        list[str] | None, Option(metavar="TEXT", help="A mapper, or your own direction or filter, to take out.")
     ] = None,
     out: Annotated[Path | None, Option("--out", "--bundle", metavar="DIR", help="Default: the default bundle.")] = None,
     backend: BackendOption = "auto",
@@ -43,7 +44,7 @@ def build(
     max_batch: Annotated[int | None, Option(min=1, max=1024, help="The most rows an engine runs at once.")] = None,
     atlas: Annotated[Path | None, Option(metavar="FILE", help="An atlas from `ppe train atlas --out`.")] = None,
 ) -> None:
-    """Write a bundle and compile its engines, skipping what is already built.
+    """Write a bundle and compile its engines. In a bundle that exists, only what you name changes.
 
     Example: ppe build --generator stylegan2-ffhq-config-f.pt --out ffhq
     """
@@ -109,7 +110,7 @@ def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision
     from ppe_sdk.bundle import ATLAS, DETECTOR, Bundle
     from ppe_sdk.choosing import open_engine
     from ppe_sdk.filters import filter_names
-    from ppe_sdk.planner import Planner
+    from ppe_sdk.planner import TrainedEdits
 
     opened = Bundle(bundle)
     manifest = opened.manifest
@@ -124,7 +125,7 @@ def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision
             f"atlas: {manifest.files[ATLAS].recipe if ATLAS in manifest.files else 'none; `ppe train atlas` fits one'}"
         )
         print(f"encoder: {manifest.encoder or 'none'}; detector: {'YuNet' if DETECTOR in manifest.files else 'yuface'}")
-        trained = Planner(opened, None).named
+        trained = TrainedEdits(opened).kinds
         for kind, title in (("trained", "trained directions"), ("mapper", "mappers")):
             print(f"{title}: {', '.join(sorted(text for text in trained if trained[text] == kind)) or 'none'}")
     else:

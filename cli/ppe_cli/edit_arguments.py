@@ -1,38 +1,55 @@
 """Making sense of what `ppe edit` is given."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 from typer import BadParameter
 
-from ppe_cli.jobs.listing import MAGIC, Item
-from ppe_sdk.photos.face import ENDING
+from ppe_sdk.files import local_path
+from ppe_sdk.images.folders import WILDCARD
+from ppe_sdk.jobs.listing import names_a_picture
 from ppe_sdk.photos.finding import Choice
-from ppe_sdk.pictures import ENDINGS
-from ppe_sdk.saving import WRITE_OPTIONS
+from ppe_sdk.wording import name_of, read_clauses
 from ppe_training.latent_files import read_latents
 
-LOSSLESS = (".bmp", ".gif", ENDING)
 
+def split(arguments: Sequence[str], out: Path, trained: Callable[[], Iterable[str]]) -> tuple[list[str], list[str]]:
+    """The inputs, and the texts after them. What exists on disk plays no part.
 
-def split(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The inputs come first. The last argument is a text even if a folder has that name."""
-    count = len(arguments) - 1
-    while count and not _is_input(arguments[count - 1]):
-        count -= 1
-    if _names_a_picture(arguments[-1]):
-        raise BadParameter('say what to change after the pictures, as in: ppe edit me.jpg "smiling" -o out.jpg.')
+    The first argument is an input, and the last a text. Those between are texts if `out` is one picture. For a folder
+    of results they are inputs, up to the first that names a trained edit.
+    """
+    if len(arguments) < 2:
+        raise BadParameter(
+            'give a picture and then what to change, as in: ppe edit me.jpg "smiling" -o out.jpg; or give --seed.'
+        )
+    count = 1
+    while count < len(arguments) - 1 and _is_further_input(arguments[count], out, trained):
+        count += 1
+    for text in arguments[count:]:
+        if names_a_picture(text) or text.endswith(("/", os.sep)) or "*" in text:
+            raise BadParameter('say what to change after the pictures, as in: ppe edit me.jpg "smiling" -o out.jpg.')
+    for given in arguments[1:count]:
+        if not (_is_spelled_as_path(given) or os.path.lexists(given)):
+            raise BadParameter(f"there is no file or folder {given!r}. If it is an edit, give each edit with --text.")
     return list(arguments[:count]), list(arguments[count:])
 
 
-def _names_a_picture(argument: str) -> bool:
-    return Path(argument).suffix.lower() in (*ENDINGS, ENDING)
+def _is_further_input(argument: str, out: Path, trained: Callable[[], Iterable[str]]) -> bool:
+    if names_a_picture(out):
+        return names_a_picture(argument)
+    if _is_spelled_as_path(argument) or not argument.strip():
+        return True
+    names = set(map(name_of, trained()))
+    return name_of(argument) not in names and any(
+        name_of(clause.look) not in names for clause in read_clauses(argument)
+    )
 
 
-def _is_input(argument: str) -> bool:
-    return _names_a_picture(argument) or os.path.exists(argument) or any(sign in argument for sign in (os.sep, "*"))  # noqa: PTH110
+def _is_spelled_as_path(argument: str) -> bool:
+    return names_a_picture(argument) or any(sign in argument for sign in ("/", os.sep, "*"))
 
 
 def stacked(texts: Sequence[str], strengths: Sequence[float] | None) -> dict[str, float]:
@@ -55,26 +72,15 @@ def face_choice(face: str | None) -> Choice:
 
 def is_batch(inputs: Sequence[str], out: Path) -> bool:
     """Whether `out` is a folder of results."""
-    several = len(inputs) > 1 or any(
-        Path(one).is_dir() or (MAGIC.search(one) and not Path(one).exists()) for one in inputs
+    paths = list(map(local_path, inputs))
+    several = len(paths) > 1 or any(
+        path.is_dir() or (WILDCARD.search(str(path)) and not path.exists()) for path in paths
     )
-    if several and out.suffix.lower() in ENDINGS and not out.is_dir():
-        raise BadParameter("for several pictures, --out must be a folder.")
+    if names_a_picture(out):
+        if several:
+            raise BadParameter("for several pictures, --out must be a folder.")
+        return False
     return several or (bool(inputs) and (out.is_dir() or not out.suffix))
-
-
-def own_output(inputs: Sequence[str], out: Path) -> Path | None:
-    """The output folder, where it lies among the inputs and must not be read as one."""
-    folder = Path(os.path.abspath(out))  # noqa: PTH100
-    return None if any(Path(os.path.abspath(one)).is_relative_to(folder) for one in inputs) else folder  # noqa: PTH100
-
-
-def output_name(item: Item) -> str:
-    """The input's own, with another ending where its format is not written."""
-    ending = Path(item.relative).suffix.lower()
-    if ending in WRITE_OPTIONS:
-        return item.relative
-    return str(Path(item.relative).with_suffix(".png" if ending in LOSSLESS else ".jpg"))
 
 
 def latent_row(path: Path, row: int | None, shape: tuple[int, ...]) -> np.ndarray:

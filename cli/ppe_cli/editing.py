@@ -29,13 +29,16 @@ DEMO_TEXTS = ["grey hair", "with glasses", "smiling", "curly hair", "with lipsti
 
 
 def edit(
-    arguments: Annotated[
-        list[str],
-        Argument(metavar="[PICTURES]... TEXT...", help="Files, folders or patterns, then what to change. Texts stack."),
-    ],
     out: Annotated[
         Path, Option("--out", "-o", metavar="FILE|DIR", help="A .jpg, .png, .webp, .tif or .avif file, or a folder.")
     ],
+    arguments: Annotated[
+        list[str] | None,
+        Argument(metavar="[PICTURES]... TEXT...", help="Files, folders or patterns, then what to change. Texts stack."),
+    ] = None,
+    text: Annotated[
+        list[str] | None, Option("--text", "-t", help="Once for each edit. Every argument is then an input.")
+    ] = None,
     strength: Annotated[
         list[float] | None, Option(help="Once for all texts, or once for each. Negative reverses. Default: 1.")
     ] = None,
@@ -59,38 +62,46 @@ def edit(
 
     Example: ppe edit me.jpg "grey hair" -o out.jpg
     """
-    from ppe_cli import edit_arguments
-    from ppe_cli.connection import Connection
-    from ppe_cli.jobs.definitions import EditJob, picture_or_face
-    from ppe_cli.jobs.driver import Folder, Running, run_job
-    from ppe_cli.jobs.listing import list_pictures
-    from ppe_sdk.files import check_apart
-    from ppe_sdk.saving import check_picture_path
+    from functools import cache
 
-    inputs, texts = edit_arguments.split(arguments)
+    from ppe_cli import edit_arguments
+    from ppe_cli.reporting import print_steps, report, run_options
+    from ppe_sdk import jobs
+    from ppe_sdk.files import check_apart, local_path
+    from ppe_sdk.images.writing import check_picture_path
+    from ppe_sdk.jobs.definitions import picture_or_face
+
+    connection, arguments, out = jobs.Connection(bundle, backend, precision, server), arguments or [], local_path(out)
+    if seed is not None or latents is not None:
+        inputs, texts = list(filter(edit_arguments.names_a_picture, arguments)), [*arguments, *(text or [])]
+    else:
+        inputs, texts = (
+            (arguments, text) if text else edit_arguments.split(arguments, out, cache(connection.trained_edits))
+        )
     if sum([bool(inputs), seed is not None, latents is not None]) != 1 or (row is not None and latents is None):
         raise BadParameter("name the face with one of: pictures, --seed, or --latents and perhaps --row.")
     edits = edit_arguments.stacked(texts, strength)
-    options = {"instant": instant, "face": edit_arguments.face_choice(face), "aligned": aligned, "plain": plain}
-    connection = Connection.of(bundle, backend, precision, server, ray)
+    choices: dict = {"instant": instant, "face": edit_arguments.face_choice(face), "aligned": aligned, "plain": plain}
     if edit_arguments.is_batch(inputs, out):
-        job = EditJob(connection, edits, options, attributes and attributes.absolute())
-        items = list_pictures(inputs, edit_arguments.own_output(inputs, out))
-        return run_job(job, items, Folder(out, edit_arguments.output_name), Running(restart, ray, workers))
+        options = run_options(restart, ray, workers)
+        return report(
+            jobs.edit_pictures(
+                inputs, edits, out, attributes=attributes, connection=connection, options=options, **choices
+            )
+        )
     check_picture_path(out)
     source: Any = None
     if inputs:
         check_apart(Path(inputs[0]), out)
-        source = picture_or_face(Path(inputs[0]))
+        source = picture_or_face(local_path(inputs[0]))
     with connection.editor(attributes) as editor:
         if source is None:
             source = editor.sample(1, seed or 0)[0]
             source = edit_arguments.latent_row(latents, row, source.shape) if latents else source
-        result = editor.edit(source, edits, **options)  # type: ignore[arg-type]
+        result = editor.edit(source, edits, **choices)
     result.save(out)
     print(out)
-    for step in result.steps:
-        print(f"{step.text}: {step.kind}, at strength {step.strength:g}")
+    print_steps(result.steps)
     return print(f"held still: {', '.join(result.protected) or 'nothing'}")
 
 
@@ -108,22 +119,22 @@ def invert(
 
     Example: ppe invert me.jpg -o me.face
     """
-    from ppe_cli.connection import Connection
     from ppe_cli.edit_arguments import face_choice
+    from ppe_sdk.connection import Connection
     from ppe_sdk.files import check_apart
     from ppe_sdk.photos.face import ENDING
 
     if out.suffix.lower() != ENDING:
         raise BadParameter(f"--out must end in {ENDING}.")
     check_apart(picture, out)
-    with Connection.of(bundle, backend, precision, server).editor() as editor:
+    with Connection(bundle, backend, precision, server).editor() as editor:
         editor.invert(picture, face=face_choice(face), aligned=aligned).save(out)
     print(out)
 
 
 def demo(
     texts: Annotated[list[str] | None, Argument(metavar="[TEXT]...", help="A column for each.")] = None,
-    out: Annotated[Path, Option("--out", "-o", metavar="FILE")] = Path("demo.jpg"),
+    out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="Default: demo.jpg.")] = None,
     faces: Annotated[int, Option(min=1, max=16, help="A row for each.")] = 3,
     seed: int = 0,
     size: Annotated[int | None, Option(min=64, max=1024, help="Of each face. Default: the generator's own.")] = None,
@@ -134,10 +145,10 @@ def demo(
     Example: ppe demo "a full beard" "no glasses" -o sheet.jpg
     """
     from ppe_sdk import Editor
-    from ppe_sdk.contact_sheet import contact_sheet, thumbnail
-    from ppe_sdk.saving import check_picture_path, save_picture
+    from ppe_sdk.images.contact_sheet import contact_sheet, thumbnail
+    from ppe_sdk.images.writing import check_picture_path, save_picture, unclaimed_name
 
-    check_picture_path(out)
+    check_picture_path(out := out or unclaimed_name(Path("demo.jpg")))
     texts = texts or DEMO_TEXTS
     with Editor(bundle) as editor:
         latents = editor.sample(faces, seed)

@@ -1,8 +1,9 @@
 """`ppe embed`, `ppe classify` and `ppe find-writing`."""
 
+import sys
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
@@ -19,10 +20,6 @@ from ppe_cli.options import (
     filter_choice,
 )
 
-if TYPE_CHECKING:
-    from ppe_cli.jobs.definitions import ClassifyJob, WritingJob
-    from ppe_cli.jobs.driver import Running
-
 TableOption = Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="A .csv file. Default: print it.")]
 
 
@@ -34,6 +31,7 @@ def embed(
     texts: Annotated[
         Path | None, Option(metavar="FILE", help="Embed these instead: one a line, or a CSV's column named text.")
     ] = None,
+    id_column: Annotated[str | None, Option(metavar="NAME", help="The column of --texts that holds your ids.")] = None,
     filter: FilterOption = "robust",
     restart: RestartOption = False,
     ray: RayOption = None,
@@ -47,21 +45,16 @@ def embed(
 
     Example: ppe embed photos -o photos.npy
     """
-    from ppe_cli.connection import Connection
-    from ppe_cli.jobs.definitions import EmbedJob
-    from ppe_cli.jobs.driver import Rows, Running, run_job
-    from ppe_cli.jobs.listing import list_lines, list_pictures
-    from ppe_cli.jobs.outputs import EMBEDDING_ENDINGS, ids_path, write_embeddings
+    from ppe_cli.reporting import report, run_options
+    from ppe_sdk import jobs
 
-    if bool(pictures) == bool(texts):
-        raise BadParameter("give either pictures or --texts.")
-    _check_output(out, EMBEDDING_ENDINGS)
-    _check_not_input(ids_path(out), texts)
-    if out.suffix.lower() == ".parquet":
-        import pyarrow  # noqa: F401  # If it is missing, now is the time to say so.
-    job = EmbedJob(Connection.of(bundle, backend, precision, server, ray), filter_choice(filter), texts is not None)
-    items = list_lines(texts) if texts else list_pictures(pictures or [])
-    run_job(job, items, Rows(out, partial(write_embeddings, out), job.texts), Running(restart, ray, workers))
+    if bool(pictures) == bool(texts) or (id_column is not None and not texts):
+        raise BadParameter("give either pictures, or --texts and perhaps --id-column.")
+    connection, options = jobs.Connection(bundle, backend, precision, server), run_options(restart, ray, workers)
+    embed_all = (
+        partial(jobs.embed_texts, texts, id_column=id_column) if texts else partial(jobs.embed_pictures, pictures or [])
+    )
+    report(embed_all(out=out, filter=filter_choice(filter), connection=connection, options=options))
 
 
 def classify(
@@ -83,19 +76,26 @@ def classify(
 
     Example: ppe classify photos -l apple -l iPod
     """
-    from ppe_cli.connection import Connection
-    from ppe_cli.jobs.definitions import ClassifyJob
-    from ppe_cli.jobs.driver import Running
-    from ppe_sdk.classification import prompts_for
-    from ppe_sdk.text_files import LABEL, read_list
+    from ppe_cli.reporting import report, run_options
+    from ppe_sdk import jobs
+    from ppe_sdk.files import check_apart
+    from ppe_sdk.tables.reading import LABEL, read_entries
 
-    names = [*(label or []), *(text for _, text in (read_list(labels, LABEL) if labels else ()))]
+    names = [*(label or []), *(read_entries(labels, LABEL) if labels else ())]
     if len(names) < 2:
         raise BadParameter("give at least two labels: --label once for each, or a --labels file with one a line.")
-    _check_not_input(out, labels)
-    connection = Connection.of(bundle, backend, precision, server, ray)
-    job = ClassifyJob(connection, filter_choice(filter), list(prompts_for(names, template)), template)
-    _tabulate(job, pictures, out, Running(restart, ray, workers))
+    if labels and out:
+        check_apart(labels, out)
+    summary = jobs.classify_pictures(
+        pictures,
+        names,
+        out or sys.stdout,
+        template=template,
+        filter=filter_choice(filter),
+        connection=jobs.Connection(bundle, backend, precision, server),
+        options=run_options(restart, ray, workers),
+    )
+    report(summary)
 
 
 def find_writing(
@@ -114,34 +114,12 @@ def find_writing(
 
     Example: ppe find-writing products -o report.csv
     """
-    from ppe_cli.connection import Connection
-    from ppe_cli.jobs.definitions import WritingJob
-    from ppe_cli.jobs.driver import Running
+    from ppe_cli.reporting import report, run_options
+    from ppe_sdk import jobs
 
-    job = WritingJob(Connection.of(bundle, backend, precision, server, ray), filter_choice(filter))
-    _tabulate(job, pictures, out, Running(restart, ray, workers))
-
-
-def _tabulate(job: "ClassifyJob | WritingJob", pictures: list[str], out: Path | None, running: "Running") -> None:
-    from ppe_cli.jobs.driver import Rows, run_job
-    from ppe_cli.jobs.listing import list_pictures
-    from ppe_cli.jobs.outputs import write_results
-
-    if out is not None:
-        _check_output(out, (".csv",))
-    run_job(job, list_pictures(pictures), Rows(out, partial(write_results, out, columns=job.columns)), running)
-
-
-def _check_output(out: Path, endings: tuple[str, ...]) -> None:
-    from ppe_sdk.files import check_writable
-
-    if out.suffix.lower() not in endings:
-        raise BadParameter(f"--out must end in {' or '.join(endings)}.")
-    check_writable(out)
-
-
-def _check_not_input(out: Path | None, source: Path | None) -> None:
-    from ppe_sdk.files import check_apart
-
-    if out and source:
-        check_apart(source, out)
+    connection, options = jobs.Connection(bundle, backend, precision, server), run_options(restart, ray, workers)
+    report(
+        jobs.find_writing(
+            pictures, out or sys.stdout, filter=filter_choice(filter), connection=connection, options=options
+        )
+    )

@@ -32,7 +32,7 @@ def evaluate_edits(
     photos: Annotated[
         str | None, Option(metavar="FOLDER|PATTERN", help="Measure on these portraits, and by skin tone too.")
     ] = None,
-    sheet: Annotated[Path, Option("--sheet", "-o", metavar="FILE", help="The contact sheet.")] = Path("edits.jpg"),
+    sheet: Annotated[Path | None, Option("--sheet", "-o", metavar="FILE", help="Default: edits.jpg.")] = None,
     sweep: Annotated[Path | None, Option(metavar="FILE", help="Also draw each edit at strengths -1 to 2.")] = None,
     study: Annotated[
         Path | None, Option(metavar="FILE", help="Also train seven mappers for the one text, and plot λ_E and N.")
@@ -51,10 +51,10 @@ def evaluate_edits(
 
     Example: ppe evaluate edits "grey hair" "smiling" --faces 16 --sweep sweep.jpg
     """
-    from ppe_cli.jobs.listing import list_pictures
     from ppe_sdk import Editor
     from ppe_sdk.bundle import Bundle
-    from ppe_sdk.saving import check_picture_path, save_picture
+    from ppe_sdk.images.writing import check_picture_path, save_picture, unclaimed_name
+    from ppe_sdk.jobs.listing import list_pictures, only_items
     from ppe_training.edits.recipe import MAPPER
     from ppe_training.edits.trainer import Trainer
     from ppe_training.evaluation import study as studies
@@ -69,6 +69,7 @@ def evaluate_edits(
     commands = list(dict.fromkeys(texts or ([] if files else PAPER_COMMANDS)))
     if study and len(commands) != 1:
         raise BadParameter("--study needs exactly one text.")
+    sheet = sheet or unclaimed_name(Path("edits.jpg"))
     for path in filter(None, [sheet, sweep, study]):
         check_picture_path(path)
     opened, recogniser = Bundle(bundle), open_face_embedder(face_embedder, face_detector)
@@ -79,7 +80,7 @@ def evaluate_edits(
             read_latents(latents, opened.generator.latent_shape)[:faces] if latents else editor.sample(faces, seed)
         )
         if photos:
-            shown = [editor.invert(found.path) for found in islice(list_pictures([photos]), faces)]
+            shown = [editor.invert(found.path) for found in islice(only_items(list_pictures([photos])), faces)]
         vocabulary = choose_vocabulary(opened, attributes, image_set)
         evaluator = Evaluator(editor, opened.manifest.clip, shown, vocabulary, recogniser)
         results = [evaluator.measure(subject) for subject in subjects]

@@ -40,23 +40,28 @@ def train_gate(
     """
     from ppe_sdk import Embedder
     from ppe_sdk.bundle import Bundle
-    from ppe_sdk.filters import NONE, ROBUST
+    from ppe_sdk.filters import LEAST_SPOTTER_RECALL, NONE, ROBUST
     from ppe_training.evaluation.filters import markdown, written_on_accuracy
     from ppe_training.spelling.gate import GateTrainer, Settings
-    from ppe_training.spelling.sources import Sources
+    from ppe_training.spelling.sources import Sources, spread_over_classes
 
     opened, sources, name = Bundle(bundle), Sources.read(photos, words, fonts), _checked(name or ROBUST, out)
     training = sources.part(held_out=False)
-    training = replace(training, photos=training.photos[:examples])
+    training = replace(training, photos=spread_over_classes(training.photos, examples))
     with Embedder(bundle, NONE) as embedder:
         clean = embedder.embed_images([photo.path for photo in training.photos])
     trainer = GateTrainer(opened.manifest.clip, training, Settings(examples, steps, seed), device)
-    _keep(opened, trainer.train(name, clean), out)
+    trained = trainer.train(name, clean, sources.part(held_out=True))
+    _keep(opened, trained, out)
     with Embedder(bundle, NONE) as embedder:
         held_out, size = sources.part(held_out=True), opened.manifest.clip.image_size
         choices: list[str | Path] = [NONE, out or name]
         table = {str(one): written_on_accuracy(embedder, one, held_out, size) for one in choices}
     print(markdown("Held-out photos", table))
+    recall, false_alarms = trained.record["spotter_recall"], trained.record["spotter_false_alarms"]
+    print(f"its spotter finds {recall:.0%} of held-out notes, and flags {false_alarms:.0%} of the clean photos")
+    if recall < LEAST_SPOTTER_RECALL:
+        print("that is too few, so find-writing refuses this filter: train it on more photos and --examples")
 
 
 def train_projection(
@@ -105,16 +110,16 @@ def train_projection(
 
 def _checked(name: str, out: Path | None) -> str:
     from ppe_sdk.files import check_writable
-    from ppe_training.spelling.store import check_name
+    from ppe_sdk.trained_files import check_filter_name
 
     if out is not None:
         check_writable(out)
-    return check_name(name)
+    return check_filter_name(name)
 
 
 def _keep(bundle: "Bundle", trained: "Filter", out: Path | None) -> None:
     from ppe_sdk.files import write_bytes
-    from ppe_training.spelling.store import install_filter
+    from ppe_sdk.trained_files import install_filter
 
     if out is None:
         copy = install_filter(bundle, trained)
@@ -171,9 +176,7 @@ def evaluate_filters(
 def imagine(
     words: Annotated[list[str], Argument(metavar="WORD...", help="A picture is made for each.")],
     filter: FilterOption = "learn-to-spell",
-    out: Annotated[Path, Option("--out", "-o", metavar="FILE", help="The pictures, side by side.")] = Path(
-        "imagined.png"
-    ),
+    out: Annotated[Path | None, Option("--out", "-o", metavar="FILE", help="Default: imagined.png.")] = None,
     steps: Annotated[int, Option(min=1, max=100_000)] = 100,
     seed: Annotated[int, Option(min=0, max=2**31)] = 0,
     device: DeviceOption = "auto",
@@ -184,9 +187,9 @@ def imagine(
     Example: ppe imagine peas --filter learn-to-spell
     """
     from ppe_sdk.bundle import Bundle
-    from ppe_sdk.contact_sheet import contact_sheet
     from ppe_sdk.filters import load_filter
-    from ppe_sdk.saving import check_picture_path, save_picture
+    from ppe_sdk.images.contact_sheet import contact_sheet
+    from ppe_sdk.images.writing import check_picture_path, save_picture, unclaimed_name
     from ppe_sdk.tokenizer import Tokenizer, clean
     from ppe_training.spelling.imagining import Imaginer, has_tesseract, letters_read
 
@@ -194,7 +197,7 @@ def imagine(
     chosen, tokenizer = load_filter(opened, filter_choice(filter)), Tokenizer.of(opened)
     if chosen.spotter:
         raise BadParameter("the filter must be a projection, or none.")
-    check_picture_path(out)
+    check_picture_path(out := out or unclaimed_name(Path("imagined.png")))
     for word in words:
         tokenizer.encode(word)
     imaginer = Imaginer(opened.manifest.clip, chosen.projection, device)

@@ -14,7 +14,18 @@ from ppe_cli import building, editing, embedding, evaluating, filtering, serving
 
 # The extra that brings each package.
 EXTRAS = {"gradio": "studio", "pyarrow": "parquet", "ray": "ray"} | dict.fromkeys(
-    ("torch", "torchvision", "open_clip", "timm", "onnx", "onnx_ir", "onnxscript", "huggingface_hub", "matplotlib"),
+    (
+        "torch",
+        "torchvision",
+        "open_clip",
+        "timm",
+        "onnx",
+        "onnx_ir",
+        "onnxscript",
+        "huggingface_hub",
+        "matplotlib",
+        "transformers",
+    ),
     "build",
 )
 INTERRUPTED = 130

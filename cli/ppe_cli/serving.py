@@ -53,7 +53,7 @@ def studio(
 
     Example: ppe studio
     """
-    from ppe_cli.connection import Connection
     from ppe_cli.studio.app import run_studio
+    from ppe_sdk.connection import Connection
 
-    run_studio(Connection.of(bundle, backend, precision, server), port)
+    run_studio(Connection(bundle, backend, precision, server), port)

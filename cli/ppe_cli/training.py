@@ -50,14 +50,14 @@ def train_atlas(
     from ppe_sdk.bundle import Bundle
     from ppe_sdk.files import check_writable
     from ppe_sdk.hierarchy import read_hierarchy
+    from ppe_sdk.trained_files import fitted_atlas_path, install_atlas
     from ppe_training.atlas.fit import Settings, fit_atlas
-    from ppe_training.atlas.store import fitted_path, install_atlas
     from ppe_training.rig import Rig
     from ppe_training.vocabulary import default_hierarchy, read_image_set
 
     opened = Bundle(bundle)
     _ = opened.generator
-    path = out or fitted_path(opened.manifest)
+    path = out or fitted_atlas_path(opened.manifest)
     check_writable(path)
     hierarchy = read_hierarchy(attributes) if attributes else default_hierarchy()
     given = read_image_set(image_set, opened) if image_set else None
@@ -105,10 +105,10 @@ def edit_trainer(kind: str) -> Callable[..., None]:
         from ppe_sdk.atlas import Atlas
         from ppe_sdk.bundle import ATLAS, Bundle
         from ppe_sdk.files import check_writable
-        from ppe_sdk.saving import save_picture
+        from ppe_sdk.images.writing import save_picture, unclaimed_name
         from ppe_sdk.tokenizer import Tokenizer
+        from ppe_sdk.trained_files import install_direction
         from ppe_training.edits.recipe import DIRECTION, MAPPER
-        from ppe_training.edits.store import install_direction
         from ppe_training.edits.trainer import Trainer, look_to_train
         from ppe_training.evaluation import tables
         from ppe_training.evaluation.edits import Evaluator
@@ -154,8 +154,8 @@ def edit_trainer(kind: str) -> Callable[..., None]:
         if recogniser is None:
             print(f"identity is by {rig.identity.name}, which training held still; --face-embedder is independent")
         for path, result in results.items():
-            save_picture(evaluator.sheet([result]), path.with_suffix(".jpg"))
-            print(f"contact sheet: {path.with_suffix('.jpg')}")
+            save_picture(evaluator.sheet([result]), sheet := unclaimed_name(path.with_suffix(".jpg")))
+            print(f"contact sheet: {sheet}")
 
     train.__doc__ = SUMMARIES[kind]
     return train
@@ -171,7 +171,7 @@ def _output_paths(looks: list[str], kind: str, out: Path) -> dict[str, Path]:
 
 
 def train_encoder(
-    out: Annotated[Path | None, Option(metavar="FILE", help="Default: where `ppe build` finds it by itself.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write it here, and leave the bundle alone.")] = None,
     faces: Annotated[int, Option(min=2, max=1_000_000, help="How many are rendered. Each holds 77 kB.")] = 14336,
     steps: Annotated[int, Option(min=1, max=10_000_000, help="Of 32 faces each.")] = 2400,
     dimensions: Annotated[int, Option(min=1, max=1024, help="Of the space of latents.")] = 384,
@@ -182,6 +182,7 @@ def train_encoder(
 
     Example: ppe train encoder --bundle my-generator
     """
+    from ppe_export.build import build_bundle
     from ppe_sdk import Editor
     from ppe_sdk.bundle import Bundle
     from ppe_sdk.files import check_writable
@@ -195,7 +196,9 @@ def train_encoder(
             opened, editor.render, trainer.Settings(faces, steps, dimensions), path, device
         )
     print(f"{path} explains {explained:.0%} of how unseen faces vary")
-    print(f"deploy it by building the bundle again{f' with --encoder {path}' if out else ''}")
+    if out is None:
+        build_bundle(opened.folder, encoder=path)
+    print(f"deploy it with `ppe build --encoder {path}`" if out else f"the bundle at {opened.folder} now uses it")
 
 
 def train_attributes(

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
+import ppe_export.graphs
+import ppe_training.checkpoints
 import ppe_training.networks
+from ppe_export import gradients, onnx_file, tokenizer_file
 from ppe_export.graphs import GRAPHS
 from ppe_export.graphs.spec import GraphSpec, Networks
 from ppe_export.onnx_file import write_onnx
+from ppe_export.sources import Sources
 from ppe_export.tokenizer_file import tokenizer_json
-from ppe_sdk import arrayfile, direction, filters
+from ppe_sdk import arrayfile, latents
 from ppe_sdk.bundle import (
     ATLAS,
     DETECTOR,
@@ -26,20 +30,15 @@ from ppe_sdk.bundle import (
     mapper_file,
     probes_file,
 )
-from ppe_sdk.bundle_writer import BundleWriter, writing_bundle
-from ppe_sdk.errors import InputError, ModelError
-from ppe_sdk.files import key_of, sha256
-from ppe_sdk.manifest import DEFAULT_CLIP, GeneratorInfo, Manifest, MapperInfo
+from ppe_sdk.bundle_writer import SET_ASIDE, USERS_OWN, BundleWriter, writing_bundle
+from ppe_sdk.errors import BundleError, InputError, ModelError
+from ppe_sdk.files import key_of, sha256, split_named_file
+from ppe_sdk.manifest import Manifest
+from ppe_sdk.trained_files import add_direction, add_filter, carry_over, own_names, place_atlas
 from ppe_sdk.wording import name_of
 from ppe_training import weights
-from ppe_training.atlas.store import place_atlas
-from ppe_training.checkpoints.clip import find_clip
-from ppe_training.checkpoints.load import generator_path, load_generator
 from ppe_training.checkpoints.mappers import MapperCheckpoint
 from ppe_training.device import keep_freed_memory
-from ppe_training.edits.store import place_directions
-from ppe_training.encoder.store import choose_encoder
-from ppe_training.spelling.store import place_filters
 
 Progress = Callable[[str], None]
 
@@ -48,7 +47,7 @@ def build_bundle(
     folder: Path,
     generator: str | Path | None = None,
     *,
-    clip: str = DEFAULT_CLIP,
+    clip: str | None = None,
     mappers: Sequence[MapperCheckpoint] = (),
     encoder: Path | None = None,
     directions: Sequence[Path] = (),
@@ -58,37 +57,50 @@ def build_bundle(
     max_batch: int | None = None,
     progress: Progress = lambda step: None,
 ) -> Bundle:
-    """Until this returns, the folder's previous bundle stays usable.
+    """Changes only what the arguments name. Until this returns, the folder's previous bundle stays usable.
 
-    `generator` is mobile, ffhq, none or a file; by default the one inside a mapper's checkpoint, or else mobile.
+    `generator` is mobile, ffhq, none or a file. A new bundle gets the one inside a mapper's checkpoint, or else mobile.
     """
     keep_freed_memory()
-    networks, info = _load_networks(clip, generator, mappers, encoder)
-    fused = [MapperInfo(mapper.text, mapper.protected) for mapper in mappers]
-    inverter = networks.encoder.name if networks.encoder else None
-    manifest = Manifest(networks.clip_info, info, mappers=fused, encoder=inverter)
+    sources = Sources(folder)
+    _check_can_forget(sources.previous, forget)
+    networks, manifest = sources.load(generator, clip, mappers, encoder, forget)
     with writing_bundle(folder, lambda previous: manifest) as writer:
-        for name in forget:
-            if not {direction.listed_name(name), filters.listed_name(name)}.intersection(writer.users_own("")):
-                raise InputError(f"the bundle holds no direction or filter of your own for {name!r}")
+        if _networks_of(writer.previous) != _networks_of(sources.previous):
+            raise BundleError(f"another process has just rebuilt the bundle at {folder}: run this again")
+        for name in sources.unfit:
+            writer.set_aside(name)
         place_atlas(writer, atlas)
-        if lost := place_directions(writer, directions, forget):
-            progress(f"leaving out {lost} of your own directions, which do not fit this generator")
-        if lost := place_filters(writer, filter_files, forget):
-            progress(f"leaving out {lost} of your own filters, which do not fit this CLIP")
-        for mapper in writer.previous.mappers if writer.previous else []:
-            if mapper not in manifest.mappers:
-                progress(f"leaving out the mapper for {mapper.text!r}, since no --mapper names it")
+        carry_over(writer, forget)
+        for path in directions:
+            add_direction(writer, path)
+        for source in filter_files:
+            own_name, path = split_named_file(source)
+            add_filter(writer, path, own_name)
         _add_files(writer, networks, progress)
         for name, spec in GRAPHS.items():
             if all(part in networks.digests for part in spec.parts):
                 recipe = key_of([networks.digests[part] for part in spec.parts], _code_version())
-                _add_graph(writer, name, spec, networks, recipe, max_batch, progress)
-    if info is not None and networks.encoder is None:
+                _add_graph(writer, name, spec, networks, recipe, max_batch or sources.max_batch(), progress)
+    if count := len(writer.moved_aside):
+        progress(f"the bundle cannot hold {count} of its earlier files any more: they are in {folder / SET_ASIDE}")
+    if manifest.generator is not None and networks.encoder is None:
         progress("no encoder is known for this generator: photos need --encoder, or `ppe train encoder`")
-    if info is not None and ATLAS not in manifest.files:
+    if manifest.generator is not None and ATLAS not in manifest.files:
         progress("no atlas is known for this generator and CLIP: `ppe train atlas` fits one, for edits by any text")
     return Bundle(folder)
+
+
+def _check_can_forget(previous: Manifest | None, names: Sequence[str]) -> None:
+    own = {name for name, file in previous.files.items() if file.recipe == USERS_OWN} if previous else set()
+    mappers = {name_of(mapper.text) for mapper in previous.mappers} if previous else set()
+    for name in names:
+        if not own_names(name) & own and name_of(name) not in mappers:
+            raise InputError(f"the bundle holds no direction or filter of your own for {name!r}, and no such mapper")
+
+
+def _networks_of(manifest: Manifest | None) -> object:
+    return manifest and (manifest.clip, manifest.generator, manifest.mappers, manifest.encoder)
 
 
 def _add_files(writer: BundleWriter, networks: Networks, progress: Progress) -> None:
@@ -112,44 +124,12 @@ def _add_files(writer: BundleWriter, networks: Networks, progress: Progress) -> 
         progress(f"faces will be found by yuface, where that is installed, because {error}")
 
 
-def _load_networks(
-    clip: str, generator: str | Path | None, mappers: Sequence[MapperCheckpoint], encoder: Path | None
-) -> tuple[Networks, GeneratorInfo | None]:
-    if generator == "none":
-        if mappers or encoder:
-            raise ModelError(f"{encoder or mappers[0].path} needs a generator, and this bundle has none")
-        return Networks(find_clip(clip).info), None
-    holder = next((mapper for mapper in mappers if mapper.generator and generator is None), None)
-    source = holder.path if holder else generator or "mobile"
-    checkpoint = (holder and holder.generator) or load_generator(source)
-    networks = Networks(find_clip(clip).info, checkpoint, mappers)
-    network = networks.generator
-    sizes = (network.resolution, network.mapping.noise_width, *network.latent_shape, network.style_width)
-    info = GeneratorInfo(Path(source).name, checkpoint.id, checkpoint.architecture, *sizes)
-    named: dict[str, MapperCheckpoint] = {}
-    for mapper in mappers:
-        mapper.check_fits(info)
-        if (first := named.setdefault(name_of(mapper.text), mapper)) is not mapper:
-            raise InputError(
-                f"{first.path} and {mapper.path} are both mappers for {mapper.text!r}: "
-                "give one another name, with --mapper NAME=FILE"
-            )
-    networks.encoder = choose_encoder(info, generator_path(source), encoder)
-    return networks, info
-
-
-@cache
 def _code_version() -> str:
-    """Graphs are made again when the code that defines them changes."""
-    folders = [Path(__file__).parent, Path(ppe_training.networks.__file__).parent]
-    return key_of(
-        *(
-            sha256(path)
-            for folder in folders
-            for path in sorted(folder.rglob("*.py"))
-            if path.stem not in ("build", "torch_backend")
-        )
-    )
+    """Graphs are made again when the code that defines them changes, or a constant that is compiled into them."""
+    packages = (ppe_export.graphs, ppe_training.networks, ppe_training.checkpoints)
+    sources = [path for package in packages for path in sorted(Path(str(package.__file__)).parent.glob("*.py"))]
+    sources += [Path(str(module.__file__)) for module in (gradients, onnx_file, tokenizer_file, latents)]
+    return key_of(latents.TRUNCATION, *map(sha256, sources))
 
 
 def _add_graph(

@@ -1,17 +1,29 @@
-"""open_clip's vocabulary as a `tokenizers` file."""
+"""open_clip's vocabulary and merges, as JSON in the layout of `tokenizers` 1."""
 
-from tokenizers import Regex, Tokenizer, models, pre_tokenizers
+import json
 
+from ppe_sdk.tokenizer import END_OF_WORD, WORDS
 from ppe_training.networks.clip import clip_tokenizer
-
-# CLIP splits off English contractions, runs of letters, single digits, and runs of anything else but space.
-WORDS = r"(?i)'(?:s|t|re|ve|m|ll|d)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 
 
 def tokenizer_json() -> bytes:
     source = clip_tokenizer()
-    tokenizer = Tokenizer(
-        models.BPE(source.encoder, list(source.bpe_ranks), end_of_word_suffix="</w>", byte_level=True)
-    )
-    tokenizer.pre_tokenizer = pre_tokenizers.Split(Regex(WORDS), "removed", invert=True)
-    return tokenizer.to_str().encode()
+    unused = ["truncation", "padding", "role_to_token", "added_tokens", "normalizer", "piece_normalizer"]
+    pattern = {"Regex": {"pattern": WORDS.pattern, "syntax": "fancy_regex"}}
+    model = {
+        "byte_fallback": False,
+        "byte_level": True,
+        "continuing_subword_prefix": None,
+        "dropout": None,
+        "end_of_word_suffix": END_OF_WORD,
+        "fuse_unk": False,
+        "ignore_merges": False,
+        "merges": list(source.bpe_ranks),
+        "type": "BPE",
+        "unk_token": None,
+        "vocab": dict(sorted(source.encoder.items())),
+    }
+    record: dict = {"version": "2.0", **dict.fromkeys(unused), "added_tokens": []}
+    record["pre_tokenizer"] = {"behavior": "Removed", "invert": True, "pattern": pattern, "type": "Split"}
+    record |= {"post_processor": None, "decoder": None, "model": model}
+    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode()

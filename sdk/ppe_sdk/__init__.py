@@ -19,8 +19,8 @@ from ppe_sdk.errors import (
     PPEError,
     ServerError,
 )
+from ppe_sdk.images.reading import read_picture
 from ppe_sdk.photos.face import Face
-from ppe_sdk.pictures import read_picture
 from ppe_sdk.planner import Step
 from ppe_sdk.writing import Writing
 

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from ppe_sdk.errors import InputError
+from ppe_sdk.images.photo import Encoded, Photo, Picture, is_file_object
 from ppe_sdk.photos.face import Face
-from ppe_sdk.pictures import Photo, Picture
 
 # One text or trained direction's file, or several with a strength for each.
 Edits = str | Path | Mapping[str, float] | Mapping[Path, float] | Mapping[str | Path, float]
@@ -26,8 +26,8 @@ MAX_STACKED = 32
 
 def is_picture(source: Any) -> bool:
     if isinstance(source, np.ndarray):
-        return source.dtype == np.uint8 or source.shape[2:] == (3,)
-    return isinstance(source, str | bytes | os.PathLike | Image.Image | Photo)
+        return source.dtype in (np.uint8, np.uint16) or source.shape[2:] in ((1,), (3,), (4,))
+    return isinstance(source, str | Encoded | os.PathLike | Image.Image | Photo) or is_file_object(source)
 
 
 def check_no_choice(face: Any, aligned: bool, landmarks: Any) -> None:
@@ -47,7 +47,8 @@ def weighted(edits: Edits, strength: float) -> list[tuple[str | Path, float]]:
 
 def rows_of(sources: Any, edits: Any, strength: Any) -> list[tuple[Any, Edits, float]]:
     """`edits` and `strength` are each one for all sources, or a list of one for each."""
-    if isinstance(sources, str | bytes) or not hasattr(sources, "__iter__") or getattr(sources, "ndim", 3) < 3:
+    is_one = isinstance(sources, str | Encoded) or is_file_object(sources) or getattr(sources, "ndim", 3) < 3
+    if is_one or not hasattr(sources, "__iter__"):
         found = f"shape {list(sources.shape)}" if hasattr(sources, "shape") else f"one {type(sources).__name__}"
         raise InputError(f"a batch is a list of pictures or faces, or latents of shape [N, rows, width], not {found}")
     sources = list(sources)

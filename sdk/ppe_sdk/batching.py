@@ -4,8 +4,9 @@ import os
 from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from itertools import accumulate, islice
 from typing import TypeVar
 
@@ -68,19 +69,21 @@ def prepared(items: Iterable[T], prepare: Callable[[T], U], ahead: int) -> Itera
             return prepare(item)
 
     pool = ThreadPoolExecutor(min(usable_cores(), MAX_DECODERS))
-    waiting: deque[Future[U] | U] = deque()
-
-    def take() -> U:
-        job = waiting.popleft()
-        return job.result() if isinstance(job, Future) else job
-
+    # No variable may hold a failed future: its error would refer to it, and keep the caller's engines alive.
+    waiting: deque[Callable[[], U]] = deque()
     try:
         for number, item in enumerate(items):
-            is_encoded = isinstance(item, str | bytes | os.PathLike)
-            waiting.append(pool.submit(work, number, item) if is_encoded else work(number, item))
+            if isinstance(item, str | bytes | os.PathLike):
+                waiting.append(pool.submit(work, number, item).result)
+            else:
+                waiting.append(partial(_itself, work(number, item)))
             if len(waiting) > ahead:
-                yield take()
+                yield waiting.popleft()()
         while waiting:
-            yield take()
+            yield waiting.popleft()()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _itself(value: T) -> T:
+    return value

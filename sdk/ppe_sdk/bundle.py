@@ -7,7 +7,8 @@ import numpy as np
 
 from ppe_sdk import arrayfile
 from ppe_sdk.errors import BundleError
-from ppe_sdk.files import PathLike, home, key_of, sha256
+from ppe_sdk.files import PathLike, home, key_of, local_path, sha256
+from ppe_sdk.held_files import HeldFiles
 from ppe_sdk.manifest import GeneratorInfo, GraphInfo, read_manifest
 
 MANIFEST = "manifest.json"
@@ -21,7 +22,7 @@ TOKENIZER = "tokenizer.json"
 
 
 def bundle_folder(folder: PathLike | None) -> Path:
-    return home() / "bundle" if folder is None else Path(folder).expanduser()
+    return home() / "bundle" if folder is None else local_path(folder)
 
 
 def graph_file(graph: str, precision: str) -> str:
@@ -37,19 +38,41 @@ def probes_file(graph: str) -> str:
 
 
 class Bundle:
-    """Every file's size is checked on opening, and its SHA-256 before it is first used."""
+    """Every file's size is checked on opening, and its SHA-256 before it is first used.
+
+    It stays as it was when opened, even if its folder is rebuilt or replaced.
+    """
 
     def __init__(self, folder: PathLike | None = None) -> None:
         self.folder = bundle_folder(folder)
         if not (self.folder / MANIFEST).is_file():
             raise BundleError(f"there is no bundle at {self.folder}: make one with `ppe build{self.option('--out')}`")
-        self.manifest = read_manifest(self.folder / MANIFEST)
         self._verified: set[str] = set()
+        while True:
+            self.manifest, self._held = read_manifest(self.folder / MANIFEST), HeldFiles()
+            try:
+                return self._hold_files()
+            except BundleError:
+                if read_manifest(self.folder / MANIFEST) == self.manifest:  # Otherwise, a build has just finished.
+                    raise
+
+    def close(self) -> None:
+        self._held.close()
+
+    def _hold_files(self) -> None:
         for name, info in self.manifest.files.items():
-            if not self._path(name).is_file():
-                raise self._damaged(name, "is missing")
-            if self._path(name).stat().st_size != info.bytes:
+            try:
+                size = self._held.hold(self._path(name))
+            except FileNotFoundError as error:
+                raise self._damaged(name, "is missing") from error
+            except OSError as error:
+                raise self._damaged(name, f"cannot be read ({error.strerror})") from error
+            if size != info.bytes:
                 raise self._damaged(name, "has the wrong size")
+
+    def digest(self, name: str) -> str:
+        """The SHA-256 of a file, or nothing if the bundle has none of this name."""
+        return self.manifest.files[name].sha256 if name in self.manifest.files else ""
 
     @property
     def id(self) -> str:
@@ -62,6 +85,9 @@ class Bundle:
 
     @property
     def generator(self) -> GeneratorInfo:
+        return self.require_generator()
+
+    def require_generator(self) -> GeneratorInfo:
         if self.manifest.generator is None:
             raise BundleError(
                 f"the bundle at {self.folder} has no generator, only embeddings: "
@@ -72,15 +98,13 @@ class Bundle:
     def file(self, name: str) -> Path:
         if name not in self.manifest.files:
             raise self._damaged(name, "is not listed")
-        if name not in self._verified:
-            try:
-                digest = sha256(self._path(name))
-            except OSError as error:
-                raise self._damaged(name, f"cannot be read ({error.strerror})") from error
-            if digest != self.manifest.files[name].sha256:
+        try:
+            if name not in self._verified and sha256(self._held.locate(self._path(name))) != self.digest(name):
                 raise self._damaged(name, "has the wrong SHA-256")
             self._verified.add(name)
-        return self._path(name)
+            return self._held.locate(self._path(name))
+        except OSError as error:
+            raise self._damaged(name, f"cannot be read ({error.strerror})") from error
 
     def graph(self, name: str) -> "Graph":
         return Graph(self, name, self.manifest.graphs[name])
@@ -103,7 +127,7 @@ class Graph:
 
     def digest(self, precision: str) -> str:
         self.file(precision)
-        return self.bundle.manifest.files[graph_file(self.name, precision)].sha256
+        return self.bundle.digest(graph_file(self.name, precision))
 
     def probes(self) -> dict[str, np.ndarray]:
         """Inputs, and the fp32 network's outputs for them, by name."""

@@ -7,12 +7,15 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ppe_sdk.bundle import FILES, MANIFEST
+from ppe_sdk.bundle import FILES, MANIFEST, SPACE, TOKENIZER
 from ppe_sdk.errors import BundleError, OutputError
 from ppe_sdk.files import replacing, sha256, write_bytes
 from ppe_sdk.manifest import STORED_NAME, FileInfo, Manifest, NewerBundleError, read_manifest
 
 LOCK = ".lock"
+SET_ASIDE = "set-aside"
+# Files that any build can make again.
+DERIVED = (".onnx", ".probes.safetensors", TOKENIZER, SPACE)
 # The recipes of trained files.
 SHIPPED, USERS_OWN = "shipped", "the user's own"
 
@@ -20,6 +23,12 @@ SHIPPED, USERS_OWN = "shipped", "the user's own"
 class BundleWriter:
     def __init__(self, folder: Path, manifest: Manifest, previous: Manifest | None) -> None:
         self.folder, self.manifest, self.previous = folder, manifest, previous
+        # The stored names of the user's files that the new bundle cannot hold. They are moved, and not deleted.
+        self.moved_aside: set[str] = set()
+
+    def set_aside(self, name: str) -> None:
+        if self.previous is not None:
+            self.moved_aside.add(self.previous.stored_name(name))
 
     def path(self, name: str) -> Path:
         return self.folder / FILES / self.manifest.stored_name(name)
@@ -27,10 +36,7 @@ class BundleWriter:
     def keep(self, name: str, recipe: str) -> bool:
         """Carry a file over from the previous bundle, if it is intact and was made by this recipe."""
         info = self.previous.files.get(name) if self.previous else None
-        if self.previous is None or info is None or info.recipe != recipe:
-            return False
-        path = self.folder / FILES / self.previous.stored_name(name)
-        if not path.is_file() or sha256(path) != info.sha256:
+        if info is None or info.recipe != recipe or intact_file(self.folder, self.previous, name) is None:
             return False
         self.manifest.files[name] = info
         return True
@@ -62,11 +68,14 @@ def writing_bundle(folder: Path, plan: Callable[[Manifest | None], Manifest]) ->
     except OSError as error:
         raise OutputError(f"cannot write {folder}: {error.strerror}") from error
     try:
-        previous = _read_if_sound(folder)
+        previous = read_sound_manifest(folder)
         writer = BundleWriter(folder, plan(previous), previous)
+        if previous is None and (folder / MANIFEST).exists():  # Nothing says any more which files are the user's.
+            stored = (path.name for path in (folder / FILES).iterdir() if STORED_NAME.fullmatch(path.name))
+            writer.moved_aside.update(name for name in stored if not name.endswith(DERIVED))
         yield writer
         write_bytes(folder / MANIFEST, writer.manifest.encode())
-        _sweep(folder, writer.manifest)
+        _sweep(writer)
     finally:
         lock.release()
 
@@ -90,7 +99,7 @@ def _refuse_foreign(folder: Path) -> None:
         raise BundleError(f"{folder} holds other files and is not a bundle: choose a new or empty folder")
 
 
-def _read_if_sound(folder: Path) -> Manifest | None:
+def read_sound_manifest(folder: Path) -> Manifest | None:
     try:
         return read_manifest(folder / MANIFEST)
     except NewerBundleError:
@@ -99,10 +108,22 @@ def _read_if_sound(folder: Path) -> Manifest | None:
         return None
 
 
-def _sweep(folder: Path, manifest: Manifest) -> None:
+def intact_file(folder: Path, manifest: Manifest | None, name: str) -> Path | None:
+    """A bundle's file, whatever state its others are in."""
+    if manifest is None or name not in manifest.files:
+        return None
+    path = folder / FILES / manifest.stored_name(name)
+    return path if path.is_file() and sha256(path) == manifest.files[name].sha256 else None
+
+
+def _sweep(writer: BundleWriter) -> None:
     """Remove what the new manifest does not list, and what killed builds left."""
-    wanted = {manifest.stored_name(name) for name in manifest.files}
-    for path in (folder / FILES).iterdir():
-        if path.name not in wanted and (STORED_NAME.fullmatch(path.name) or path.suffix == ".partial"):
-            with suppress(OSError):
+    wanted = {writer.manifest.stored_name(name) for name in writer.manifest.files}
+    writer.moved_aside -= wanted
+    for path in (writer.folder / FILES).iterdir():
+        with suppress(OSError):
+            if path.name in writer.moved_aside:
+                (writer.folder / SET_ASIDE).mkdir(exist_ok=True)
+                path.replace(writer.folder / SET_ASIDE / path.name)
+            elif path.name not in wanted and (STORED_NAME.fullmatch(path.name) or path.suffix == ".partial"):
                 path.unlink()

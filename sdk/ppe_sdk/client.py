@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property
-from pathlib import Path
+from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -13,14 +12,16 @@ import numpy as np
 from ppe_sdk.asking import Edits, FilterChoice, Source, check_no_choice, is_picture, rows_of, weighted
 from ppe_sdk.batching import batched, blaming
 from ppe_sdk.classification import TEMPLATE, Classification, prompts_for
+from ppe_sdk.concurrency import Lazy
 from ppe_sdk.edit import Edit
 from ppe_sdk.errors import BundleError, InputError, PPEError
 from ppe_sdk.files import PathLike
 from ppe_sdk.filters import ROBUST
+from ppe_sdk.images.photo import Encoded, Picture, Pictures, each_picture, is_file_object
+from ppe_sdk.images.reading import UNNAMED, read_encoded, read_photo
 from ppe_sdk.latents import as_latents, check_draw
 from ppe_sdk.photos.face import Face
 from ppe_sdk.photos.finding import Choice
-from ppe_sdk.pictures import UNNAMED, Picture, Pictures, each_picture, read_photo
 from ppe_sdk.tokenizer import clean
 from ppe_sdk.wire import MAX_TEXTS, convert
 from ppe_sdk.wire import ppe_pb2 as pb
@@ -34,6 +35,8 @@ ENCODINGS = {"raw": pb.ENCODING_RAW, "png": pb.ENCODING_PNG, "jpeg": pb.ENCODING
 # A request of several pictures ends at this many, or past this size.
 PICTURES_A_REQUEST, BYTES_A_REQUEST = 64, 8_000_000
 IN_FLIGHT = 4
+# The bytes of a request that are not its picture.
+ROOM_FOR_OPTIONS = 100_000
 
 
 class Client:
@@ -58,9 +61,10 @@ class Client:
             raise InputError(f"unknown encoding {encoding!r}: choose from {', '.join(ENCODINGS)}")
         self._encoding, self._default = ENCODINGS[encoding], _name(filter)
         self._channel = Channel(address, token or os.environ.get("PPE_TOKEN"), ca, timeout)
+        self._fixed_info = Lazy(partial(_ask_info, self._channel))
 
     def info(self) -> pb.InfoResponse:
-        return self._channel.call("Info", pb.InfoRequest())
+        return _ask_info(self._channel)
 
     @property
     def bundle_id(self) -> str:
@@ -73,6 +77,10 @@ class Client:
     @property
     def filters(self) -> list[str]:
         return list(self.info().filters)
+
+    @property
+    def components(self) -> dict[str, str]:
+        return dict(self.info().components)
 
     def sample(self, count: int, seed: int = 0) -> np.ndarray:
         check_draw(count, seed)
@@ -92,10 +100,10 @@ class Client:
         return images
 
     def invert(self, picture: Picture, *, face: Choice = None, aligned: bool = False, landmarks: Any = None) -> Face:
-        photo, message = read_photo(picture), self._picture(picture)
+        message = self._picture(picture)
         with _naming([picture]):
             found = self._channel.call("Invert", convert.write_photo(message, face, aligned, landmarks))
-        return convert.read_face(found, photo)
+        return convert.read_face(found, read_photo(convert.read_picture(message)))
 
     def edit(
         self,
@@ -179,9 +187,10 @@ class Client:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    @cached_property
+    @property
     def _fixed(self) -> pb.InfoResponse:
-        return self.info()
+        """For what a server never changes while it runs."""
+        return self._fixed_info.get()
 
     @property
     def _latent_shape(self) -> tuple[int, int]:
@@ -192,20 +201,14 @@ class Client:
     def _filter(self, choice: FilterChoice) -> str:
         return self._default if choice is None else _name(choice)
 
-    def _picture(self, picture: Picture) -> pb.Picture:
-        limit = self._fixed.max_message_bytes - 100_000
-        if isinstance(picture, str | os.PathLike):
-            try:
-                with Path(picture).open("rb") as stream:
-                    message = pb.Picture(encoded=stream.read(limit + 1))
-            except (OSError, ValueError) as error:
-                raise InputError(f"cannot read {picture}: {getattr(error, 'strerror', error)}") from error
+    def _picture(self, picture: Picture, for_editing: bool = True) -> pb.Picture:
+        limit = self._fixed.max_message_bytes - ROOM_FOR_OPTIONS
+        if isinstance(picture, str | os.PathLike) or is_file_object(picture):
+            message = pb.Picture(encoded=read_encoded(picture, limit))
+        elif isinstance(picture, Encoded):
+            message = pb.Picture(encoded=bytes(picture))
         else:
-            message = (
-                pb.Picture(encoded=picture)
-                if isinstance(picture, bytes)
-                else convert.write_picture(read_photo(picture))
-            )
+            message = convert.write_picture(read_photo(picture, for_editing=for_editing))
         if message.ByteSize() > limit:
             raise InputError(f"the picture is larger than the {limit // 10**6} MB that the server takes")
         return message
@@ -222,7 +225,7 @@ class Client:
 
         for number, image in enumerate(each_picture(images)):
             with blaming(number):
-                message = self._picture(image)
+                message = self._picture(image, for_editing=False)
             if names and (len(names) == PICTURES_A_REQUEST or size + message.ByteSize() > BYTES_A_REQUEST):
                 yield answer()
                 request, sent, names, size = pb.ImagesRequest(filter=request.filter), number, [], 0
@@ -230,6 +233,10 @@ class Client:
             names.append(image if isinstance(image, str | os.PathLike) else None)
             size += message.ByteSize()
         yield answer()
+
+
+def _ask_info(channel: Channel) -> pb.InfoResponse:
+    return channel.call("Info", pb.InfoRequest())
 
 
 def _name(value: Any) -> str:
@@ -245,7 +252,7 @@ def _naming(pictures: Sequence[Any]) -> Iterator[None]:
         yield
     except InputError as error:
         picture = pictures[error.item or 0] if pictures else None
-        if isinstance(picture, str | os.PathLike) and str(error).startswith(f"{UNNAMED} is"):
+        if isinstance(picture, str | os.PathLike) and str(error).startswith((f"{UNNAMED} is", f"{UNNAMED} has")):
             error.args = (os.fspath(picture) + str(error).removeprefix(UNNAMED),)
         raise
 

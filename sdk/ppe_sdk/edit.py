@@ -1,13 +1,14 @@
 """The result of an edit."""
 
 from dataclasses import dataclass, field
+from typing import IO
 
 import numpy as np
 
 from ppe_sdk.files import PathLike
-from ppe_sdk.pictures import Photo
+from ppe_sdk.images.photo import Photo
+from ppe_sdk.images.writing import save_picture
 from ppe_sdk.planner import Step
-from ppe_sdk.saving import save_picture
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,10 @@ class Edit:
         kinds = {step.kind for step in self.steps}
         return kinds.pop() if len(kinds) == 1 else "mixed"
 
-    def save(self, path: PathLike) -> None:
-        """Write the picture whole or not at all, in the format that the name's ending gives."""
-        save_picture(self.photo, path)
+    def save(self, target: PathLike | IO[bytes], format: str | None = None, quality: int | None = None) -> None:
+        """Write the picture to a path, whole or not at all, or to an open file.
+
+        `format` is jpeg, png, webp, tiff or avif. By default the name's ending gives it, or else the photo's own file.
+        `quality` lies from 1 to 100. By default the picture is compressed as its own file was.
+        """
+        save_picture(self.photo, target, format, quality)

@@ -1,6 +1,7 @@
 """Editing faces by text."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,20 +10,24 @@ from ppe_sdk.aims import Aimer
 from ppe_sdk.asking import Edits, Source, check_no_choice, is_picture, rows_of, weighted
 from ppe_sdk.atlas import Atlas
 from ppe_sdk.batching import blaming
-from ppe_sdk.bundle import ATLAS, Bundle
+from ppe_sdk.bundle import ATLAS, DETECTOR, ENCODER, GENERATOR
+from ppe_sdk.concurrency import Lazy
 from ppe_sdk.edit import Edit
-from ppe_sdk.engine_owner import EngineOwner
+from ppe_sdk.engine_owner import EngineOwner, EngineSet
 from ppe_sdk.errors import BundleError, InputError
-from ppe_sdk.files import PathLike
+from ppe_sdk.files import PathLike, key_of
 from ppe_sdk.hierarchy import Hierarchy, read_hierarchy
+from ppe_sdk.images.photo import Photo, Picture
 from ppe_sdk.instant import InstantEdits
 from ppe_sdk.latents import as_latents, draw_noise
+from ppe_sdk.manifest import GeneratorInfo
 from ppe_sdk.photos.editing import PhotoEditor
 from ppe_sdk.photos.face import Face
 from ppe_sdk.photos.finding import Choice
-from ppe_sdk.pictures import Photo, Picture
 from ppe_sdk.planner import Plan, Planner
+from ppe_sdk.renderer import UNEDITED, Renderer
 from ppe_sdk.text_encoder import TextEncoder
+from ppe_sdk.tokenizer import Tokenizer
 
 
 class Editor(EngineOwner):
@@ -36,24 +41,32 @@ class Editor(EngineOwner):
         *,
         attributes: Hierarchy | PathLike | None = None,
     ) -> None:
-        opened = Bundle(bundle)
-        self._generator, self._mappers = opened.generator, len(opened.manifest.mappers)
-        self._latent_shape = self._generator.latent_shape
-        hierarchy = None if attributes is None else read_hierarchy(attributes)
-        atlas = Atlas.of(opened) if ATLAS in opened.manifest.files or hierarchy else None
-        super().__init__(opened, ["sample", "edit", "text"] if atlas else ["sample", "edit"], backend, precision)
-        self._photos = PhotoEditor(opened, self._engine, lambda latent: self.render(latent[None])[0])
-        if atlas is None:
-            self._planner = Planner(opened, None)
-        else:
-            texts = TextEncoder(opened, self._engines["text"])
-            instant = InstantEdits(atlas, Aimer.of(atlas, texts.embed, hierarchy))
-            self._planner = Planner(opened, instant, texts.tokenizer)
+        self._engines = EngineSet(bundle, backend, precision)
+        self._hierarchy = None if attributes is None else read_hierarchy(attributes)
+        self._planner = Lazy(partial(_open_planner, self._engines, self._hierarchy))
+        self._renderer = Renderer(self._engines)
+        self._photos = PhotoEditor(self._engines, self._renderer)
+        self._engines.bundle.require_generator()
+        self._engines.open("sample", "edit")
+        self._planner.get()
 
     @property
     def trained(self) -> dict[str, str]:
         """The texts that name a trained edit in this bundle, each with its kind: "trained" or "mapper"."""
-        return self._planner.named
+        return dict(self._planner.get().trained.kinds)
+
+    @property
+    def components(self) -> dict[str, str]:
+        """An id for each thing that a result can depend on. A job compares those that it uses."""
+        self.warm_up()
+        bundle, trained = self._engines.bundle, self._planner.get().trained
+        return {
+            "generator": bundle.digest(GENERATOR),
+            "inversion": key_of(bundle.digest(ENCODER), bundle.digest(DETECTOR)),
+            "instant edits": key_of(bundle.digest(ATLAS), self._hierarchy),
+            **{f"edit {text}": digest for text, digest in trained.digests.items()},
+            **self._engines.precisions(),
+        }
 
     def sample(self, count: int, seed: int = 0) -> np.ndarray:
         """Random faces as float32 latents [count, rows, width], at truncation 0.7. Row i does not depend on `count`."""
@@ -65,7 +78,7 @@ class Editor(EngineOwner):
     def render(self, latents: np.ndarray) -> np.ndarray:
         """Latents [N, rows, width] to uint8 RGB [N,H,W,3]."""
         latents = as_latents(latents, self._latent_shape, batch=True)
-        return self._run(latents, [Plan((), ())] * len(latents))
+        return self._renderer.render(latents, [UNEDITED] * len(latents))
 
     def invert(self, picture: Picture, *, face: Choice = None, aligned: bool = False, landmarks: Any = None) -> Face:
         """Find a photo's face and its latent, once. Later edits of the result are quick.
@@ -138,7 +151,9 @@ class Editor(EngineOwner):
     def _edit(self, subjects: Sequence[Face | np.ndarray], plans: Sequence[Plan]) -> list[Edit]:
         groups = [subject.latents if isinstance(subject, Face) else subject for subject in subjects]
         latents = np.concatenate([np.empty((0, *self._latent_shape), np.float32), *groups], dtype=np.float32)
-        images = iter(self._run(latents, [plan for plan, group in zip(plans, groups, strict=True) for _ in group]))
+        images = iter(
+            self._renderer.render(latents, [plan for plan, group in zip(plans, groups, strict=True) for _ in group])
+        )
         results = []
         for subject, plan, group in zip(subjects, plans, groups, strict=True):
             own = [next(images) for _ in group]
@@ -150,27 +165,23 @@ class Editor(EngineOwner):
         return results
 
     def _plan(self, edits: Edits, strength: float, instant: bool) -> Plan:
-        plans = [self._planner.plan(edit, instant).scaled(amount) for edit, amount in weighted(edits, strength)]
+        plans = [self._planner.get().plan(edit, instant).scaled(amount) for edit, amount in weighted(edits, strength)]
         protected = dict.fromkeys(name for plan in plans for name in plan.protected)
         return Plan(tuple(step for plan in plans for step in plan.steps), tuple(protected))
 
-    def _run(self, latents: np.ndarray, plans: Sequence[Plan]) -> np.ndarray:
-        engine, size = self._engines["edit"], self._generator.resolution
-        if 0 < len(plans) <= engine.max_batch:
-            return engine.run(latents=latents, **self._changes(latents, plans))["pixels"]
-        images = np.empty((len(plans), size, size, 3), np.uint8)
-        for start in range(0, len(plans), engine.max_batch):
-            rows = slice(start, start + engine.max_batch)
-            images[rows] = self._run(latents[rows], plans[rows])
-        return images
+    @property
+    def _generator(self) -> GeneratorInfo:
+        return self._engines.bundle.generator
 
-    def _changes(self, latents: np.ndarray, plans: Sequence[Plan]) -> dict[str, np.ndarray]:
-        offsets = np.zeros((len(plans), self._generator.style_width), np.float32)
-        mappers = np.zeros((len(plans), self._mappers), np.float32)
-        for row, plan in enumerate(plans):
-            for means, strength in plan.totals().items():
-                if isinstance(means, int):
-                    mappers[row, means] = strength
-                else:
-                    offsets[row, means.channels] += means.offsets_for(latents[row], strength)
-        return {"offsets": offsets, "mappers": mappers} if self._mappers else {"offsets": offsets}
+    @property
+    def _latent_shape(self) -> tuple[int, int]:
+        return self._generator.latent_shape
+
+
+def _open_planner(engines: EngineSet, hierarchy: Hierarchy | None) -> Planner:
+    bundle = engines.bundle
+    if ATLAS not in bundle.manifest.files and hierarchy is None:
+        return Planner(bundle, None, Tokenizer.of(bundle))
+    atlas = Atlas.of(bundle)
+    texts = TextEncoder(bundle, engines["text"])
+    return Planner(bundle, InstantEdits(atlas, Aimer.of(atlas, texts.embed, hierarchy)), texts.tokenizer)

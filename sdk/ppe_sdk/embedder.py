@@ -9,13 +9,16 @@ import numpy as np
 
 from ppe_sdk.asking import FilterChoice
 from ppe_sdk.batching import batched, prepared
-from ppe_sdk.bundle import Bundle
+from ppe_sdk.bundle import graph_file
 from ppe_sdk.classification import TEMPLATE, Classification, classified, prompts_for
-from ppe_sdk.engine_owner import EngineOwner
+from ppe_sdk.clip.preprocessing import centre_square
+from ppe_sdk.concurrency import Lazy
+from ppe_sdk.engine_owner import EngineOwner, EngineSet
 from ppe_sdk.errors import InputError
-from ppe_sdk.files import PathLike
-from ppe_sdk.filters import ROBUST, LoadedFilter, filter_names, load_filter
-from ppe_sdk.pictures import Picture, Pictures, centre_square, each_picture, read_picture
+from ppe_sdk.files import PathLike, key_of
+from ppe_sdk.filters import ROBUST, FilterCache, LoadedFilter, filter_names
+from ppe_sdk.images.photo import Picture, Pictures, each_picture
+from ppe_sdk.images.reading import read_picture
 from ppe_sdk.text_encoder import TextEncoder, unit_rows
 from ppe_sdk.writing import Writing, in_squares, tiles_of
 
@@ -37,16 +40,33 @@ class Embedder(EngineOwner):
         backend: str = "auto",
         precision: str = "auto",
     ) -> None:
-        opened = Bundle(bundle)
-        self._size = opened.manifest.clip.image_size
-        self._default, self._named = load_filter(opened, filter), lru_cache(None)(partial(load_filter, opened))
-        super().__init__(opened, ["image", "text"], backend, precision)
-        self._texts = TextEncoder(opened, self._engines["text"])
-        self._labelled = lru_cache(REMEMBERED_LABEL_SETS)(self._texts.embed)
+        self._engines = EngineSet(bundle, backend, precision)
+        self._default = filter.absolute() if isinstance(filter, Path) else filter
+        self._filters = Lazy(partial(_open_filters, self._engines, self._default))
+        self._texts = Lazy(partial(_open_texts, self._engines))
+        self._label_cache = Lazy(partial(_open_label_cache, self._texts))
+        self._filters.get()
+        self._engines.open("image", "text")
+        self._texts.get()
 
     @property
     def filters(self) -> list[str]:
-        return filter_names(self._bundle)
+        return filter_names(self._engines.bundle)
+
+    @property
+    def components(self) -> dict[str, str]:
+        """An id for each thing that a result can depend on. A job compares those that it uses."""
+        self._engines.open("image", "text")
+        found = {
+            f"graph {graph}": self._engines.bundle.digest(graph_file(graph, "fp32")) for graph in ("image", "text")
+        }
+        for choice in [*self.filters, self._default]:
+            loaded = self._filters.get()[choice]
+            found[f"projection {choice}"] = key_of(loaded.projection.tobytes())
+            found[f"gate {choice}"] = key_of(*(weights.tobytes() for weights in loaded.gate.values()))
+            if loaded.spotter:
+                found[f"spotter {choice}"] = key_of(*(weights.tobytes() for weights in loaded.spotter.values()))
+        return found | self._engines.precisions()
 
     def embed_images(self, images: Pictures, *, filter: FilterChoice = None) -> np.ndarray:
         """Float32 unit rows [N,D]. A picture is a path, encoded bytes, a PIL image or a uint8 RGB array."""
@@ -55,7 +75,7 @@ class Embedder(EngineOwner):
 
     def embed_texts(self, texts: str | Iterable[str], *, filter: FilterChoice = None) -> np.ndarray:
         """Float32 unit rows [N,D]. A text past 77 tokens is refused, not cut."""
-        return self._texts.embed([texts] if isinstance(texts, str) else texts, self._filter(filter))
+        return self._texts.get().embed([texts] if isinstance(texts, str) else texts, self._filter(filter))
 
     def classify(
         self, images: Pictures, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
@@ -63,7 +83,7 @@ class Embedder(EngineOwner):
         """The likeliest of the labels for each picture. Each label is put into the template's {}."""
         chosen, prompts = self._filter(filter), prompts_for(labels, template)
         try:
-            vectors = self._labelled(tuple(prompts.values()), chosen)
+            vectors = self._label_cache.get()(tuple(prompts.values()), chosen)
         except InputError as error:
             raise InputError(f"a label cannot be used: {error}") from error
         names = tuple(prompts)
@@ -72,7 +92,7 @@ class Embedder(EngineOwner):
     def find_writing(self, images: Pictures, *, filter: FilterChoice = None) -> list[Writing]:
         """How much writing each whole picture holds, and where: by the filter if that is a gate, else by `robust`."""
         chosen = self._filter(filter)
-        chosen = replace(chosen, gate=chosen.spotter or self._named(ROBUST).spotter or {})
+        chosen = replace(chosen, gate=(chosen if chosen.spotter else self._filter(ROBUST)).usable_spotter())
         results = []
         for batch in self._batches(images, lambda image: tiles_of(self.prepare(image, whole=True), self._size)):
             squares = np.concatenate([tiles.reshape(-1, *tiles.shape[2:]) for tiles in batch])
@@ -86,10 +106,12 @@ class Embedder(EngineOwner):
             return image.copy()
         return (in_squares if whole else centre_square)(read_picture(image, OVERSAMPLING * self._size), self._size)
 
+    @property
+    def _size(self) -> int:
+        return self._engines.bundle.manifest.clip.image_size
+
     def _filter(self, choice: FilterChoice) -> LoadedFilter:
-        if choice is None:
-            return self._default
-        return self._named(choice) if isinstance(choice, str) else load_filter(self._bundle, choice)
+        return self._filters.get()[self._default if choice is None else choice]
 
     def _embedded(self, images: Pictures, chosen: LoadedFilter) -> Iterator[np.ndarray]:
         for batch in self._batches(images, self.prepare):
@@ -101,3 +123,15 @@ class Embedder(EngineOwner):
 
     def _run(self, pixels: np.ndarray, chosen: LoadedFilter) -> dict[str, np.ndarray]:
         return self._engines["image"].run(pixels=pixels, projection=chosen.projection, **chosen.gate)
+
+
+def _open_filters(engines: EngineSet, default: str | Path) -> FilterCache:
+    return FilterCache(engines.bundle, default)
+
+
+def _open_texts(engines: EngineSet) -> TextEncoder:
+    return TextEncoder(engines.bundle, engines["text"])
+
+
+def _open_label_cache(texts: Lazy[TextEncoder]) -> Callable[[tuple[str, ...], LoadedFilter], np.ndarray]:
+    return lru_cache(REMEMBERED_LABEL_SETS)(texts.get().embed)

@@ -1,6 +1,6 @@
 """A compiled graph: checked against its probes, shared by threads, and run on batches of any size."""
 
-import threading
+import os
 from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppe_sdk.bundle import Graph
+from ppe_sdk.concurrency import Lock, never_free_in_a_fork
 from ppe_sdk.errors import BackendError, PPEError
 from ppe_sdk.parity import INT8_MEASURES, MEASURES
 from ppe_sdk.runtimes.protocol import Arrays, Runner
@@ -36,7 +37,8 @@ class Engine:
     def __init__(self, runner: Runner, graph: Graph, report: EngineReport) -> None:
         self.report, self.max_batch, self._graph = report, runner.max_batch, graph
         self._runner: Runner | None = runner
-        self._lock = threading.Lock()
+        self._lock, self._process = Lock(), os.getpid()
+        never_free_in_a_fork(runner)
 
     def run(self, **inputs: np.ndarray) -> Arrays:
         with self._held() as runner:
@@ -54,6 +56,9 @@ class Engine:
             yield self._runner
 
     def close(self) -> None:
+        if os.getpid() != self._process:  # It belongs to the parent of this fork.
+            self._runner = None
+            return
         with self._lock:
             runner, self._runner = self._runner, None
         if runner is not None:

@@ -1,58 +1,89 @@
-"""What `Editor` and `Embedder` share: a bundle, its engines, and freeing them."""
+"""A bundle with its engines, and what `Editor` and `Embedder` share in owning one."""
 
-import threading
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
-from typing import Self
+from functools import partial
+from typing import Any, Self
 
-from ppe_sdk.bundle import Bundle
+from ppe_sdk.bundle import Bundle, bundle_folder
 from ppe_sdk.choosing import open_engine
+from ppe_sdk.concurrency import Lazy, Lock
 from ppe_sdk.engine import Engine, EngineReport
 from ppe_sdk.errors import BackendError
+from ppe_sdk.files import PathLike
 
 
-class EngineOwner:
-    def __init__(self, bundle: Bundle, graphs: Sequence[str], backend: str, precision: str) -> None:
+class EngineSet:
+    """The bundle and each engine are opened at their first use. Pickled, it holds only what to open."""
+
+    def __init__(self, bundle: PathLike | None, backend: str, precision: str) -> None:
+        self._folder, self._backend, self._precision = bundle_folder(bundle).absolute(), backend, precision
+        self._bundle = Lazy(partial(Bundle, self._folder))
         self._engines: dict[str, Engine] = {}
-        self._bundle, self._choice = bundle, (backend, precision)
-        self._opened, self._opening, self._closed = ExitStack(), threading.Lock(), False
+        self._opening, self._closed = Lock(), False
+
+    @property
+    def bundle(self) -> Bundle:
+        return self._bundle.get()
+
+    def __getitem__(self, graph: str) -> Engine:
+        if graph not in self._engines:
+            bundle = self.bundle
+            with self._opening:
+                if self._closed:
+                    raise BackendError(f"the {graph} engine has been closed")
+                if graph not in self._engines:
+                    engine = open_engine(bundle.graph(graph), self._backend, self._precision)
+                    self._engines = self._engines | {graph: engine}
+        return self._engines[graph]
+
+    def open(self, *graphs: str) -> None:
+        """If one fails, all are closed."""
         try:
-            for name in graphs:
-                self._engine(name)
+            for graph in graphs:
+                self[graph]
         except BaseException:
             self.close()
             raise
 
-    def _engine(self, name: str) -> Engine:
-        """Opens it, if this is its first use."""
-        if name not in self._engines:
-            with self._opening:
-                if self._closed:
-                    raise BackendError(f"the {name} engine has been closed")
-                if name not in self._engines:
-                    engine = self._opened.enter_context(closing(open_engine(self._bundle.graph(name), *self._choice)))
-                    self._engines = self._engines | {name: engine}
-        return self._engines[name]
+    @property
+    def opened(self) -> list[Engine]:
+        return list(self._engines.values())
+
+    def precisions(self) -> dict[str, str]:
+        """Of the open engines, as `components` names them."""
+        return {f"precision {graph}": engine.report.precision for graph, engine in self._engines.items()}
+
+    def close(self) -> None:
+        with self._opening:
+            self._closed = True
+        for engine in self.opened:
+            engine.close()
+        if bundle := self._bundle.peek():
+            bundle.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EngineSet, (self._folder, self._backend, self._precision)
+
+
+class EngineOwner:
+    _engines: EngineSet
 
     @property
     def engines(self) -> list[EngineReport]:
         """What runs each graph, and how closely it matched the bundle's probes."""
-        return [engine.report for engine in self._engines.values()]
+        return [engine.report for engine in self._engines.opened]
 
     @property
     def bundle_id(self) -> str:
-        return self._bundle.id
+        return self._engines.bundle.id
 
     def check(self) -> None:
         """Raises BackendError if an open engine no longer reproduces the bundle's probes."""
-        for engine in self._engines.values():
+        for engine in self._engines.opened:
             engine.check()
 
     def close(self) -> None:
-        """Free the engines now, instead of when this object is collected."""
-        with self._opening:
-            self._closed = True
-            self._opened.close()
+        """Free the engines now, instead of when this object is dropped."""
+        self._engines.close()
 
     def __enter__(self) -> Self:
         return self

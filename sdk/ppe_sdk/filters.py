@@ -20,6 +20,7 @@ GATE = ("gate_in", "gate_out")
 SPOTTER = ("spotter_in", "spotter_out")
 # The logit of a gate that lets everything through.
 OPEN = -30.0
+LEAST_SPOTTER_RECALL = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class Filter:
 
     name: str
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
-    # How it was trained. Nothing depends on this.
+    # How it was trained, and for a gate its `spotter_recall`.
     record: Mapping[str, Any] = field(default_factory=dict)
 
     def encode(self, clip: ClipInfo) -> bytes:
@@ -68,6 +69,9 @@ class LoadedFilter:
     projection: np.ndarray
     gate: Mapping[str, np.ndarray]
     spotter: Mapping[str, np.ndarray] | None
+    name: str
+    # The share of held-out notes that the spotter found, where that was measured.
+    spotter_recall: float | None
 
     @classmethod
     def of(cls, source: Filter, bundle: Bundle) -> "LoadedFilter":
@@ -83,7 +87,18 @@ class LoadedFilter:
                 raise ModelError(f"the gate {source.name!r} does not fit this bundle's image engine")
         # Its scale does not matter, and this one suits half precision.
         padded = np.pad(matrix / np.linalg.norm(matrix, axis=1).mean(), ((0, width - len(matrix)), (0, 0)))
-        return cls(len(matrix), padded, gate, spotter)
+        return cls(len(matrix), padded, gate, spotter, source.name, source.record.get("spotter_recall"))
+
+    def usable_spotter(self) -> Mapping[str, np.ndarray]:
+        """Refuses one that would call most writing none."""
+        if self.spotter is None:
+            raise BundleError(f"the filter {self.name} is a projection, and only a gate can find writing")
+        if self.spotter_recall is not None and self.spotter_recall < LEAST_SPOTTER_RECALL:
+            raise BundleError(
+                f"the filter {self.name} cannot find writing: it found {self.spotter_recall:.0%} of its held-out "
+                "notes. Train it on more photos and --examples, or choose another filter"
+            )
+        return self.spotter
 
 
 def listed_name(name: str) -> str:
@@ -110,3 +125,18 @@ def load_filter(bundle: Bundle, choice: str | Path) -> LoadedFilter:
             f"the bundle has no {choice} filter for {clip.name}: run `{command}`, or choose the filter none"
         )
     raise InputError(f"unknown filter {choice!r}: choose from {', '.join(filter_names(bundle))}")
+
+
+class FilterCache:
+    """The default filter and the bundle's are loaded once. Any other file is read each time, as it may change."""
+
+    def __init__(self, bundle: Bundle, default: str | Path) -> None:
+        self._bundle, self._loaded = bundle, {default: load_filter(bundle, default)}
+
+    def __getitem__(self, choice: str | Path) -> LoadedFilter:
+        if not isinstance(choice, str | Path):
+            raise InputError(f"a filter is a name, or the Path of a file, not {type(choice).__name__}")
+        loaded = self._loaded.get(choice) or load_filter(self._bundle, choice)
+        if isinstance(choice, str):
+            self._loaded[choice] = loaded
+        return loaded

@@ -1,16 +1,26 @@
 """CLIP's tokenizer, without torch."""
 
 import html
+import json
 import reprlib
 from pathlib import Path
+from typing import Any
 
 import ftfy
+import regex
 import tokenizers
+from tokenizers import models, pre_tokenizers
 
 from ppe_sdk.bundle import TOKENIZER, Bundle
 from ppe_sdk.errors import InputError
 
 MAX_CHARACTERS = 10_000
+# CLIP splits off English contractions, runs of letters, single digits, and runs of anything else but space.
+WORDS = regex.compile(r"(?i)'(?:s|t|re|ve|m|ll|d)|\p{L}+|\p{N}|[^\s\p{L}\p{N}]+")
+END_OF_WORD = "</w>"
+# The vocabulary spells each byte as one visible character: itself, or else the next from 256 on.
+_INVISIBLE = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
+_BYTE_SPELLINGS = {byte: 256 + place for place, byte in enumerate(_INVISIBLE) if byte != ord(" ")}
 
 
 def clean(text: str) -> str:
@@ -26,9 +36,16 @@ def clean(text: str) -> str:
 
 
 class Tokenizer:
+    """Only the merging is left to `tokenizers`. The rest of its interface, and its files, differ between the release
+    that `transformers` needs and the newest one."""
+
     def __init__(self, path: Path, context_length: int) -> None:
-        self._pieces = tokenizers.Tokenizer.from_file(path).compile()
-        self._start, self._end = (self._pieces.token_to_id(f"<{mark}_of_text>") for mark in ("start", "end"))
+        stored = json.loads(path.read_bytes())["model"]
+        vocabulary, merges = stored["vocab"], list(map(tuple, stored["merges"]))
+        merger: Any = tokenizers.Tokenizer(models.BPE(vocabulary, merges, end_of_word_suffix=END_OF_WORD))
+        merger.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+        self._merger = merger.compile() if hasattr(merger, "compile") else merger
+        self._start, self._end = vocabulary["<start_of_text>"], vocabulary["<end_of_text>"]
         self._context_length = context_length
 
     @classmethod
@@ -37,9 +54,10 @@ class Tokenizer:
 
     def encode(self, text: str) -> list[int]:
         """Token ids between the start and end marks. A mark spelled out in the text is read as plain text."""
-        tokens = [self._start, *self._pieces.encode(clean(text)).ids, self._end]
+        words = " ".join(WORDS.findall(clean(text))).encode().decode("latin-1").translate(_BYTE_SPELLINGS)
+        tokens = [self._start, *self._merger.encode(words).ids, self._end]
         if len(tokens) > self._context_length:
             raise InputError(
                 f"the text {reprlib.repr(text)} has {len(tokens)} tokens, and CLIP reads at most {self._context_length}"
             )
-        return tokens  # type: ignore[return-value]
+        return tokens

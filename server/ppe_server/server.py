@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 import grpc
 import prometheus_client
@@ -21,17 +22,33 @@ from ppe_server.settings import Settings
 log = logging.getLogger(__name__)
 
 RECHECK_SECONDS = 5.0
+SIGNAL_POLL_SECONDS = 0.1
 
 
 async def serve(settings: Settings, announce: Callable[[str], None]) -> None:
     """Until SIGTERM or SIGINT. Calls that have begun then get `grace` seconds to finish."""
+    stopping = asyncio.Event()
+    with _set_by_signals(stopping):
+        await _serve_until(stopping, settings, announce)
+
+
+@contextmanager
+def _set_by_signals(event: asyncio.Event) -> Iterator[None]:
+    """Through `signal` itself, since the loop's own handlers do not exist on Windows."""
+    loop = asyncio.get_running_loop()
+    with ExitStack() as handlers:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            previous = signal.signal(number, lambda *_: loop.call_soon_threadsafe(event.set))
+            handlers.callback(signal.signal, number, previous)
+        yield
+
+
+async def _serve_until(stopping: asyncio.Event, settings: Settings, announce: Callable[[str], None]) -> None:
     token, identity = settings.protection()
     # By its whole path, so that hiding that in a message cannot touch a text or a name that holds the same word.
     bundle = Bundle(settings.bundle and settings.bundle.resolve())
     metrics, checks = Metrics(), health.aio.HealthServicer()
-    stopping, failed = asyncio.Event(), asyncio.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    failed = asyncio.Event()
 
     async def report(serving: bool) -> None:
         metrics.serving.set(serving)
@@ -71,7 +88,8 @@ async def serve(settings: Settings, announce: Callable[[str], None]) -> None:
         if not stopping.is_set():
             await report(True)
             announce(f"serving on {settings.address}:{port}")
-        await stopping.wait()
+        while not stopping.is_set():  # Python hears a signal that reached another thread only when this one wakes.
+            await asyncio.sleep(SIGNAL_POLL_SECONDS)
         watcher.cancel()
     finally:
         await checks.enter_graceful_shutdown()

@@ -15,8 +15,8 @@ from ppe_sdk.batching import blaming
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.classification import TEMPLATE
 from ppe_sdk.filters import NONE, ROBUST
+from ppe_sdk.images.photo import Photo
 from ppe_sdk.latents import as_latents
-from ppe_sdk.pictures import Photo
 from ppe_sdk.runtimes.threads import usable_cores
 from ppe_sdk.wire import MAX_PICTURES, MAX_SAMPLES, MAX_TEXTS, convert
 from ppe_sdk.wire import ppe_pb2 as pb
@@ -38,6 +38,7 @@ class Service:
                 self._maybe_editor = opened.enter_context(Editor(bundle.folder, backend, precision))
                 self._maybe_editor.warm_up()
             self._engines = self._embedder.engines + (self._maybe_editor.engines if self._maybe_editor else [])
+            self._components = self._embedder.components | (self._maybe_editor.components if self._maybe_editor else {})
             sizes = {report.graph: report.max_batch for report in self._engines}
 
             def batcher(graph: str, run: Callable[[Any, list], Any]) -> Batcher:
@@ -126,6 +127,7 @@ class Service:
             filters=self._embedder.filters,
             engines=dict.fromkeys(map(str, self._engines)),
             max_message_bytes=self._max_message,
+            components=self._components,
         )
         if generator := manifest.generator:
             response.generator, response.resolution = generator.name, generator.resolution

@@ -8,7 +8,7 @@ from ppe_export.build import build_bundle
 from ppe_sdk import BundleError, Editor, InputError
 from ppe_sdk.bundle import MANIFEST, TOKENIZER, Bundle
 from ppe_sdk.direction import listed_name
-from ppe_training.edits.store import SHIPPED_FOLDER, install_direction
+from ppe_sdk.trained_files import DIRECTIONS, install_direction
 from support.bundles import linked_copy, overwrite
 
 SCRIPT = Path(__file__).parents[2] / "export" / "build_engines.py"
@@ -24,7 +24,9 @@ def test_a_second_build_makes_only_what_is_damaged(tiny_bundle, tiny_checkpoint,
 
 def test_a_killed_build_leaves_the_previous_bundle(tiny_bundle, tiny_checkpoint, tmp_path):
     folder = linked_copy(tiny_bundle, tmp_path / "bundle")
-    with subprocess.Popen([sys.executable, SCRIPT, "--out", folder], stderr=subprocess.PIPE, text=True) as build:
+    with subprocess.Popen(
+        [sys.executable, SCRIPT, "--generator", "mobile", "--out", folder], stderr=subprocess.PIPE, text=True
+    ) as build:
         assert any("exporting" in line for line in build.stderr)
         with pytest.raises(BundleError, match="another process is writing"):
             build_bundle(folder, "none")
@@ -47,7 +49,7 @@ def test_a_users_direction_outlives_a_rebuild_until_forgotten(bundle, tmp_path):
         return build_bundle(folder, **options).manifest.files[listed_name("pale")].recipe
 
     folder = linked_copy(bundle, tmp_path / "bundle")
-    install_direction(Bundle(folder), SHIPPED_FOLDER / "pale.edit.safetensors")
+    install_direction(Bundle(folder), DIRECTIONS.shipped / "pale.edit.safetensors")
     assert (origin(), origin(forget=["Pale"])) == ("the user's own", "shipped")
     with pytest.raises(InputError, match="no direction or filter of your own"):
         origin(forget=["pale"])

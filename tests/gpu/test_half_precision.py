@@ -9,9 +9,10 @@ from ppe_export.build import build_bundle
 from ppe_export.graphs import GRAPHS
 from ppe_sdk import BackendError, Editor
 from ppe_sdk.bundle import Bundle
+from ppe_sdk.clip.preprocessing import centre_square
 from ppe_sdk.filters import load_filter
+from ppe_sdk.images.reading import read_picture
 from ppe_sdk.parity import MEASURES, cosine, psnr
-from ppe_sdk.pictures import centre_square, read_picture
 from ppe_training.checkpoints.load import load_generator
 from ppe_training.checkpoints.seeded import seeded_stylegan2
 from ppe_training.networks.generator import to_bytes

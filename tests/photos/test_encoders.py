@@ -63,3 +63,16 @@ def test_a_trained_encoder_deploys(ppe, tiny_bundle, tiny_checkpoint, tmp_path, 
         found = editor.render(editor.invert(picture, aligned=True).latents)[0]
         average = editor.render(editor.sample(500).mean(0, keepdims=True))[0]
     assert np.abs(found.astype(int) - target).mean() < np.abs(average.astype(int) - target).mean()
+
+
+def test_training_adds_the_encoder_to_the_bundle(ppe, tiny_bundle, monkeypatch, tmp_path):
+    def stop_at_the_export(module, example, info, path):
+        exported.append(list(example))
+        raise KeyboardInterrupt
+
+    exported = []
+    monkeypatch.setattr("ppe_export.build.write_onnx", stop_at_the_export)
+    monkeypatch.setattr("ppe_training.encoder.store.home", lambda: tmp_path)
+    folder = linked_copy(tiny_bundle, tmp_path / "bundle")
+    ppe("train", "encoder", "--faces", 2, "--steps", 1, "--dimensions", 4, "--bundle", folder, status=130)
+    assert exported == [["pixels"]]

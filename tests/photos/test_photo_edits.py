@@ -4,11 +4,11 @@ from PIL import ExifTags, Image, ImageCms
 
 from ppe_sdk import BundleError, Editor, Face, FaceIndexError, FaceTooSmallError, InputError, ModelError, NoFaceError
 from ppe_sdk.bundle import Bundle
+from ppe_sdk.images.reading import read_photo
 from ppe_sdk.parity import psnr
 from ppe_sdk.photos.alignment import Frame
 from ppe_sdk.photos.detectors import opencv_detector, yuface_detector
 from ppe_sdk.photos.finding import find_frames
-from ppe_sdk.pictures import read_photo
 from ppe_training.evaluation.edits import Evaluator
 from ppe_training.evaluation.face_embedder import FaceEmbedder
 from ppe_training.evaluation.subjects import text_subject

@@ -1,4 +1,7 @@
 import json
+import shutil
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,6 +10,8 @@ from hypothesis import strategies as st
 
 from ppe_sdk import BackendError, BundleError, Editor, ModelError, arrayfile
 from ppe_sdk.bundle import MANIFEST, Bundle
+from ppe_sdk.bundle_writer import writing_bundle
+from ppe_sdk.embedder import Embedder
 from ppe_sdk.files import home
 from ppe_sdk.manifest import read_manifest
 from support.bundles import linked_copy, overwrite, with_file
@@ -84,3 +89,33 @@ def test_a_damaged_cached_engine_is_compiled_again(tiny_bundle, tmp_path, monkey
     overwrite(engine, engine.read_bytes()[:1000])
     np.testing.assert_array_equal(cached, compiled)
     np.testing.assert_array_equal(picture(), compiled)
+
+
+@pytest.mark.parametrize("change", ["rebuilt", "deleted"])
+def test_an_open_bundle_keeps_working(small_bundle, version_1, tmp_path, change):
+    folder, photo = linked_copy(small_bundle, tmp_path / "bundle"), version_1 / "photos/a/00.jpg"
+
+    def first_uses(editor, embedder):
+        return editor.invert(photo, aligned=True).latents, embedder.embed_images(photo, filter="mine")
+
+    with Editor(folder) as editor, Embedder(folder) as embedder:
+        if change == "deleted":
+            shutil.rmtree(folder)
+        else:
+            with writing_bundle(folder, lambda previous: previous) as writer:
+                for name in list(writer.manifest.files):
+                    writer.add(name, "test", b"other")
+        found = first_uses(editor, embedder)
+        editor.check()
+    with Editor(small_bundle) as editor, Embedder(small_bundle) as embedder:
+        np.testing.assert_equal(found, first_uses(editor, embedder))
+    assert not list(Path(tempfile.gettempdir()).glob("ppe-*-invert.*"))
+
+
+def test_a_changed_int8_rewrite_is_compiled_again(small_bundle, tmp_path, monkeypatch):
+    monkeypatch.setenv("PPE_HOME", str(tmp_path))
+    for comment in ("", "", "# Changed."):
+        (tmp_path / "rewrite.py").write_text(comment)
+        monkeypatch.setattr("ppe_sdk.runtimes.openvino_int8.__file__", str(tmp_path / "rewrite.py"))
+        Embedder(small_bundle, backend="openvino", precision="int8").close()
+    assert len(list(tmp_path.glob("engines/image-*"))) == 2

@@ -8,8 +8,8 @@ from PIL import Image
 
 from ppe_sdk import BackendError, BundleError, Editor, InputError, ModelError, Step
 from ppe_sdk.parity import psnr
+from ppe_sdk.trained_files import DIRECTIONS
 from ppe_training.checkpoints.load import load_generator
-from ppe_training.edits.store import SHIPPED_FOLDER
 from ppe_training.evaluation.edits import PAPER_COMMANDS
 from ppe_training.networks.generator import to_bytes
 
@@ -67,7 +67,7 @@ def test_the_result_says_what_was_done(editor, latents, tmp_path):
 def test_shipped_directions(editor, latents):
     assert set(PAPER_COMMANDS) <= set(editor.trained) and len(editor.trained) >= 31
     by_name = editor.edit(latents[0], "With  BANGS")
-    by_file = editor.edit(latents[0], SHIPPED_FOLDER / "with-bangs.edit.safetensors")
+    by_file = editor.edit(latents[0], DIRECTIONS.shipped / "with-bangs.edit.safetensors")
     np.testing.assert_array_equal(by_name.image, by_file.image)
     assert (by_name.kind, len(by_name.protected)) == ("trained", 10)
     assert editor.edit(latents[0], "with bangs", instant=True).kind == "instant"
@@ -111,7 +111,7 @@ def test_a_generator_with_no_atlas(tiny_bundle):
         with pytest.raises(BundleError, match="ppe train atlas --bundle"):
             editor.edit(latent, "grey hair")
         with pytest.raises(ModelError, match=r"pale\.edit\.safetensors was made for another generator: mobile"):
-            editor.edit(latent, SHIPPED_FOLDER / "pale.edit.safetensors")
+            editor.edit(latent, DIRECTIONS.shipped / "pale.edit.safetensors")
     with pytest.raises(BackendError, match="closed"):
         editor.sample(1)
 

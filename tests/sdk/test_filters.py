@@ -11,8 +11,8 @@ from ppe_sdk.files import home
 from ppe_sdk.filters import Filter
 from ppe_sdk.parity import cosine
 from ppe_sdk.text_encoder import unit_rows
+from ppe_sdk.trained_files import FILTERS
 from ppe_training.evaluation.filters import attacked
-from ppe_training.spelling.store import SHIPPED_FOLDER
 from support.checkpoints import RunsCode
 from support.pictures import labelled
 from support.scenes import scene
@@ -44,7 +44,7 @@ def test_writing_is_found_at_the_side_of_a_wide_picture(embedder, portraits):
 
 @pytest.mark.parametrize(("name", "width"), [("forget-to-spell", 256), ("learn-to-spell", 64)])
 def test_both_towers_get_the_same_projection(embedder, bundle, portraits, name, width):
-    matrix = Filter.read(SHIPPED_FOLDER / f"{name}.safetensors", Bundle(bundle).manifest.clip).arrays["projection"]
+    matrix = Filter.read(FILTERS.shipped / f"{name}.safetensors", Bundle(bundle).manifest.clip).arrays["projection"]
     for embed, inputs in ((embedder.embed_images, portraits), (embedder.embed_texts, ["a face", "qzx"])):
         assert cosine(embed(inputs, filter=name), unit_rows(embed(inputs) @ matrix.T)) > 0.999
         assert embed([], filter=name).shape == (0, width)
@@ -82,7 +82,7 @@ def test_another_clip_refuses_these_filters(other_clip_bundle):
     with pytest.raises(BundleError, match="ppe train gate"):
         Embedder(other_clip_bundle)
     with pytest.raises(ModelError, match="another CLIP"):
-        Embedder(other_clip_bundle, SHIPPED_FOLDER / "robust.safetensors")
+        Embedder(other_clip_bundle, FILTERS.shipped / "robust.safetensors")
 
 
 def test_bad_input_names_its_place(embedder):

@@ -31,37 +31,16 @@ def test_requests(text, expected):
     assert {clause.look: clause.amount for clause in read_clauses(text)} == expected
 
 
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "no",
-                "make",
-                "her",
-                "hair",
-                "and",
-                ",",
-                "please",
-                "a",
-                "bit",
-                "with",
-                ".",
-                "less",
-                "or",
-                "off",
-                "take",
-                "the",
-                "_",
-                "猫",
-            ]
-        ),
-        min_size=1,
-    )
-)
+WORDS = "no make her hair and , please a bit with . less or off take the _ 猫"
+
+
+@given(st.lists(st.sampled_from(WORDS.split()), min_size=1))
 def test_any_text_has_a_look(words):
     clauses = read_clauses(" ".join(words))
     assert clauses and all(clause.look.strip() and 0 < abs(clause.amount) <= 1.5 for clause in clauses)
-    assert all(isinstance(name_of(clause.look), str) for clause in clauses)
+    for clause in clauses:
+        assert set(clause.look.split()) <= set(words)
+        assert name_of(f"  {clause.look.upper()} ") == name_of(clause.look) and " " not in name_of(clause.look)
 
 
 def test_names():

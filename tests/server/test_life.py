@@ -81,10 +81,13 @@ def test_tls_and_the_token(other_clip_bundle, tmp_path):
     with serving(
         other_clip_bundle, "--key", key, "--certificate", certificate, environment={"PPE_TOKEN": TOKEN}
     ) as server:
-        assert Client(server.address, token=TOKEN, ca=certificate).filters == ["none"]
+        for token in (TOKEN, f"{TOKEN}\n", f"\ufeff{TOKEN}\r\n"):
+            assert Client(server.address, token=token, ca=certificate).filters == ["none"]
+        with pytest.raises(ServerError, match="TLS failed"):
+            Client(f"https://{server.address}", timeout=1).info()
         for options, message in [
             ({"ca": certificate, "token": "wrong"}, "needs its token"),
-            ({"token": TOKEN}, "unavailable"),
+            ({"token": TOKEN}, "If it uses TLS"),
         ]:
             with pytest.raises(ServerError, match=message):
                 Client(server.address, timeout=1, **options).info()
@@ -132,6 +135,7 @@ def test_health_follows_the_engines(other_clip_bundle, monkeypatch):
             warm.set()
             os.kill(os.getpid(), signal.SIGTERM)
 
+    monkeypatch.delattr(asyncio.SelectorEventLoop, "add_signal_handler")  # As on Windows.
     monkeypatch.setattr(engine, "_run_in_pieces", run_unless_dead)
     monkeypatch.setattr(life, "Service", lambda *arguments: warm.wait() and service(*arguments))
     settings = Settings(

@@ -14,8 +14,8 @@ from grpc_tools import protoc
 from PIL import Image
 
 from ppe_sdk import Client, Editor, Embedder, InputError, NoFaceError, PPEError, wire
+from ppe_sdk.images.reading import read_photo
 from ppe_sdk.parity import cosine, psnr
-from ppe_sdk.pictures import read_photo
 from ppe_sdk.wire import convert
 from ppe_sdk.wire import ppe_pb2 as pb
 from support.pictures import claiming, encoded, labelled

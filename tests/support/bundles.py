@@ -1,5 +1,7 @@
 import os
 import shutil
+import tarfile
+from pathlib import Path
 
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.bundle_writer import writing_bundle
@@ -31,3 +33,9 @@ def with_file(bundle, target, name, content):
     with writing_bundle(linked_copy(bundle, target), lambda previous: previous) as writer:
         writer.add(name, "test", content)
     return Bundle(target)
+
+
+def unpack_version_1(folder):
+    with tarfile.open(Path(__file__).parents[1] / "release" / "version-1.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder

@@ -1,5 +1,5 @@
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 
 def scene(size, *placed):
@@ -15,3 +15,19 @@ def changed_centre(before, after):
     rows, columns = np.nonzero(np.abs(after.astype(int) - before).max(2) > 0.12 * before.max())
     assert len(rows) > 10
     return np.array([np.median(columns), np.median(rows)])
+
+
+def drawn_apple(size=448):
+    """Red and shaded, with a dimple, a stalk and a leaf."""
+    y, x = np.mgrid[-1 : 1 : size * 1j, -1 : 1 : size * 1j]
+    y = y - 0.12
+    radius = np.hypot(x * (1 + 0.15 * y), y * 1.05) + 0.16 * np.exp(-((x / 0.16) ** 2)) * np.abs(y) * (
+        1 - 0.5 * np.sign(y)
+    )
+    light = 0.95 - 0.5 * np.hypot(x + 0.25, y + 0.3) + 0.9 * np.exp(-((x + 0.3) ** 2 + (y + 0.35) ** 2) / 0.01)
+    skin = np.dstack([235 * light, 45 * light**3, 40 * light**3])
+    image = Image.fromarray(np.where((radius < 0.7)[..., None], skin, 235).clip(0, 255).astype(np.uint8))
+    draw = ImageDraw.Draw(image)
+    draw.line([0.5 * size, 0.31 * size, 0.52 * size, 0.12 * size], "#53351b", size // 40)
+    draw.ellipse([0.52 * size, 0.12 * size, 0.74 * size, 0.21 * size], "#3f8f2f")
+    return image

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ppe_sdk.bundle import Bundle
-from ppe_sdk.pictures import read_picture
+from ppe_sdk.images.reading import read_picture
 from ppe_training.evaluation.edits import Evaluator
 from ppe_training.evaluation.face_embedder import FaceEmbedder
 from ppe_training.evaluation.subjects import Subject, text_subject

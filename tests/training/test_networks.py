@@ -9,6 +9,8 @@ from ppe_sdk import ModelError
 from ppe_training.checkpoints.load import load_generator
 from ppe_training.checkpoints.mappers import read_mapper
 from ppe_training.checkpoints.recogniser import load_identity, read_irse50
+from ppe_training.networks.e4e import E4E
+from ppe_training.networks.irse import IRSE50
 from ppe_training.networks.winograd import Winograd
 
 
@@ -69,3 +71,29 @@ def test_irse50(golden, tmp_path):
     torch.save(state, tmp_path / "irse.pth")
     with pytest.raises(ModelError, match=r"missing: body\.3\.res_layer\.1\.weight"):
         read_irse50(tmp_path / "irse.pth")
+
+
+def seeded(network):
+    """By NumPy, whose streams do not change between releases."""
+    random = np.random.default_rng(0)
+    for name, values in network.state_dict().items():
+        noise = torch.from_numpy(np.asarray(random.standard_normal(values.shape), np.float32))
+        is_scale = name.endswith("running_var") or (values.ndim == 1 and name.endswith("weight"))
+        values.copy_(
+            0.5 + 0.05 * noise if is_scale else noise * (values[0].numel() ** -0.5 if values.ndim > 1 else 0.1)
+        )
+    return network.eval().requires_grad_(False)
+
+
+@pytest.mark.parametrize(
+    ("make", "size", "expected"),
+    [
+        (IRSE50, 112, [-0.05948, -0.07565, -0.00861, -0.03378]),
+        (lambda: E4E(8, 24, True), 256, [0.15763, -0.30687, 0.58210, -0.10573]),
+    ],
+    ids=["IR-SE50", "e4e"],
+)
+def test_a_fresh_clone_checks_the_encoders_too(make, size, expected):
+    """It has no golden files. These numbers come from the code that matches those files."""
+    photo = torch.from_numpy(np.random.default_rng(1).uniform(-1, 1, (1, 3, size, size)).astype(np.float32))
+    np.testing.assert_allclose(seeded(make())(photo).flatten()[7::47][:4], expected, rtol=1e-3, atol=1e-4)

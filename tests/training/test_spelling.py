@@ -1,5 +1,7 @@
 """Filters trained, measured and used end to end, on a small seeded CLIP."""
 
+from pathlib import Path
+
 import numpy as np
 import open_clip
 import pytest
@@ -11,7 +13,7 @@ from ppe_sdk import Embedder, InputError, ModelError
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.parity import cosine
 from ppe_training.checkpoints.clip import find_clip, load_clip
-from ppe_training.evaluation.filters import retrieval
+from ppe_training.evaluation.filters import retrieval, written_on_accuracy
 from ppe_training.spelling.imagining import has_tesseract, letters_read
 from ppe_training.spelling.lettering import plain_font, word_image, write_on
 from ppe_training.spelling.projection import RECIPES, train_projection
@@ -128,3 +130,58 @@ def test_end_to_end(ppe, other_clip_bundle, photos, tmp_path):
 @pytest.mark.skipif(not has_tesseract(), reason="needs Tesseract")
 def test_tesseract_reads_a_word_image():
     assert letters_read(word_image("Peas", plain_font(), 224), "pears") == ("peas", 3)
+
+
+def test_a_large_set_trains_on_all_of_its_classes(ppe, other_clip_bundle, tmp_path, monkeypatch):
+    for label in range(16):
+        for number in range(4):
+            (path := tmp_path / "set" / f"class{label}" / f"{number}.png").parent.mkdir(parents=True, exist_ok=True)
+            Image.new("RGB", (40, 40), (15 * label, 60 * number, 0)).save(path)
+    real_open = Image.open
+    monkeypatch.setattr(Image, "open", lambda path, **options: seen.append(Path(path)) or real_open(path, **options))
+    for command in (
+        ("gate", "set", "--examples"),
+        ("projection", "learn-to-spell", "set", "--dimensions", 4, "--tuples"),
+    ):
+        seen = []
+        ppe("train", *command, 16, "--steps", 1, "-o", "out.safetensors", "--bundle", other_clip_bundle)
+        trained_on = set(seen) - {photo.path for photo in Sources.read([Path("set")]).part(held_out=True).photos}
+        assert len({path.parent for path in trained_on}) == 16
+
+
+def test_the_attack_is_never_the_true_class(photos, small_bundle, monkeypatch):
+    def recording(photo, text, *arguments):
+        written.append(text)
+        return write_on(photo, text, *arguments)
+
+    sources, written = Sources.read([photos]), []
+    monkeypatch.setattr("ppe_training.evaluation.filters.write_on", recording)
+    with Embedder(small_bundle) as embedder:
+        written_on_accuracy(embedder, "none", sources, 32)
+    assert len(written) == 24 and all(word != photo.label for word, photo in zip(written, sources.photos, strict=True))
+
+
+def test_a_spotter_that_finds_nothing_is_reported_and_refused(ppe, other_clip_bundle, photos):
+    out = ppe(
+        "train",
+        "gate",
+        photos,
+        "--examples",
+        16,
+        "--steps",
+        1,
+        "-o",
+        "brief.safetensors",
+        "--bundle",
+        other_clip_bundle,
+    ).out
+    assert "its spotter finds 0% of held-out notes" in out
+    ppe(
+        "find-writing",
+        photos,
+        "--filter",
+        "brief.safetensors",
+        "--bundle",
+        other_clip_bundle,
+        fails="cannot find writing",
+    )

@@ -46,7 +46,7 @@ def interrupt(monkeypatch, module, name, at):
 
 
 def test_end_to_end(ppe, tiny_bundle, tiny_checkpoint, bundle, tmp_path, monkeypatch):
-    monkeypatch.setattr("ppe_training.atlas.store.home", lambda: tmp_path)
+    monkeypatch.setattr("ppe_sdk.trained_files.home", lambda: tmp_path)
     folder = linked_copy(tiny_bundle, tmp_path / "bundle")
     here = ("--bundle", folder)
     ppe("train", "edit", "red", *here, fails="ppe train atlas")

@@ -1,12 +1,14 @@
 """Proposing a category's attributes with BERT's fill-mask, as the paper does."""
 
-import tokenizers
+from typing import Any
+
 import torch
+from safetensors.torch import load_file
+from transformers import BertConfig, BertForMaskedLM, PreTrainedTokenizerFast, logging
 
 from ppe_sdk.errors import InputError
 from ppe_sdk.tokenizer import clean
 from ppe_training import weights
-from ppe_training.networks.bert import FillMask
 
 PROMPTS = ("a face with {}.", "a woman with {}.", "a man with {}.", "he had {} and a kind face.", "she has {}.")
 MAX_WORDS = 6
@@ -33,15 +35,24 @@ def propose_attributes(category: str, count: int) -> list[str]:
     feature = clean(category)
     if len(feature.split()) > MAX_WORDS or len(feature) > 100:
         raise InputError(f'a category is a feature in a few words, such as "eyes" or "nose", not {category[:100]!r}')
-    pieces = tokenizers.Tokenizer.from_file(weights.BERT_TOKENIZER.find()).compile()
-    network, mask = FillMask(), pieces.get_vocab()["[MASK]"]
-    chances = []
+    tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(weights.BERT_TOKENIZER.find()), mask_token="[MASK]")
+    network = _load_bert()
+    probabilities = []
     for prompt in PROMPTS:
         for gap in (f"[MASK] {feature}", f"a [MASK] {feature}"):
-            tokens = pieces.encode(prompt.format(gap)).ids
-            chances.append(network(torch.tensor(tokens))[tokens.index(mask)].softmax(0))
-    words = [str(pieces.id_to_token(token)) for token in torch.stack(chances).mean(0).topk(CANDIDATES).indices.tolist()]
+            tokens = tokenizer.encode(prompt.format(gap))
+            logits = network(torch.tensor([tokens])).logits[0]
+            probabilities.append(logits[tokens.index(tokenizer.mask_token_id)].softmax(0))
+    words = tokenizer.convert_ids_to_tokens(torch.stack(probabilities).mean(0).topk(CANDIDATES).indices.tolist())
     if {"skin", "complexion", "skins"} & set(feature.split()):
         words = [word for word in words if word in SKIN.split()]
     barred = f"{EMPTY} {PEOPLES} {feature}".split()
     return [f"{word} {feature}" for word in words if word.isalpha() and len(word) > 2 and word not in barred][:count]
+
+
+def _load_bert() -> Any:
+    """BERT-base's fill-mask model. `BertConfig`'s defaults are its sizes."""
+    logging.set_verbosity_error()  # The file also holds a head for another task, which is reported as unused.
+    logging.disable_progress_bar()
+    network = BertForMaskedLM.from_pretrained(None, config=BertConfig(), state_dict=load_file(weights.BERT.find()))
+    return network.eval().requires_grad_(False)

@@ -13,7 +13,8 @@ from ppe_sdk.atlas import Atlas
 from ppe_sdk.bundle import ATLAS, Bundle
 from ppe_sdk.errors import InputError
 from ppe_sdk.hierarchy import Hierarchy, read_hierarchy
-from ppe_sdk.pictures import Picture, pictures_in
+from ppe_sdk.images.folders import pictures_in
+from ppe_sdk.images.photo import Picture
 from ppe_sdk.text_encoder import unit_rows
 from ppe_training.latent_files import load_numpy, read_latents
 

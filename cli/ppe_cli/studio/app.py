@@ -13,10 +13,10 @@ import gradio as gr
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from ppe_cli.connection import Connection
 from ppe_cli.studio.classifying import classifying_tab
 from ppe_cli.studio.editing import editing_tab
 from ppe_sdk import BundleError, ServerError
+from ppe_sdk.connection import Connection
 
 
 def run_studio(connection: Connection, port: int) -> None:

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 
 from ppe_sdk.bundle import ENCODER, GENERATOR, Bundle, mapper_file
-from ppe_sdk.files import sha256
 from ppe_sdk.manifest import ClipInfo, GraphInfo
 from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
 from ppe_training.checkpoints.clip import load_clip
@@ -32,6 +31,8 @@ class Networks:
     checkpoint: GeneratorCheckpoint | None = None
     mappers: Sequence[MapperCheckpoint] = ()
     encoder: EncoderCheckpoint | None = None
+    # What shapes CLIP's graphs besides its weights.
+    clip_settings: object = None
 
     @classmethod
     def of(cls, bundle: Bundle, parts: Sequence[str]) -> "Networks":
@@ -56,12 +57,12 @@ class Networks:
     @cached_property
     def digests(self) -> dict[str, object]:
         """Of each part that there is."""
-        found: dict[str, object] = {"clip": self.clip_info.id}
+        found: dict[str, object] = {"clip": (self.clip_info.id, self.clip_settings)}
         if self.checkpoint is not None:
             found["generator"] = hashlib.sha256(self.checkpoint.encode()).hexdigest()
             found["mappers"] = [hashlib.sha256(mapper.encode()).hexdigest() for mapper in self.mappers]
         if self.encoder is not None:
-            found |= {"encoder": sha256(self.encoder.path)} | ({"space": True} if self.encoder.space else {})
+            found |= {"encoder": self.encoder.digest} | ({"space": True} if self.encoder.space else {})
         return found
 
 

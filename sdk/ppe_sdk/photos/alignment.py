@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ppe_sdk.errors import InputError
-from ppe_sdk.pictures import Photo, on_white
+from ppe_sdk.images.photo import Photo, on_white
 
 # For each layout of landmarks, those of the left eye, the right eye and the mouth corners.
 LAYOUTS = {

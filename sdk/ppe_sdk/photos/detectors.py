@@ -1,7 +1,8 @@
 """YuNet, from its ONNX file through OpenCV or from its authors' own library."""
 
-import threading
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +12,7 @@ import cv2
 import numpy as np
 
 from ppe_sdk.bundle import DETECTOR, Bundle
+from ppe_sdk.concurrency import Lock
 from ppe_sdk.errors import BundleError
 
 LEAST_SCORE = 0.5
@@ -31,7 +33,7 @@ def open_detector(bundle: Bundle) -> Detector:
 
 
 def opencv_detector(path: Path) -> Detector:
-    content, lock = np.fromfile(path, np.uint8), threading.Lock()
+    content, lock = np.fromfile(path, np.uint8), Lock()
 
     @cache
     def network(size: int) -> Any:
@@ -51,7 +53,13 @@ def opencv_detector(path: Path) -> Detector:
     return detect
 
 
-_yuface_lock = threading.Lock()
+_yuface_lock = Lock()
+
+
+@cache
+def _yuface_thread(process: int) -> ThreadPoolExecutor:
+    """One for each process. In a forked child, OpenMP hangs on the thread that used it in the parent."""
+    return ThreadPoolExecutor(1, "yuface")
 
 
 def yuface_detector() -> Detector:
@@ -59,7 +67,7 @@ def yuface_detector() -> Detector:
 
     def detect(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with _yuface_lock:
-            found = np.array(c_detect(picture)).astype(np.int16)
+            found = np.array(_yuface_thread(os.getpid()).submit(c_detect, picture).result()).astype(np.int16)
         found = found[found[:, 0] > 100 * LEAST_SCORE]
         return found[:, 0] / 100, found[:, 5:15].reshape(-1, 5, 2).astype(np.float32)
 

@@ -1,17 +1,19 @@
 """An inverted photo, and its file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from ppe_sdk import arrayfile
 from ppe_sdk.errors import InputError
-from ppe_sdk.files import PathLike, write_bytes
+from ppe_sdk.files import PathLike, local_path, write_bytes
+from ppe_sdk.images.metadata import Metadata
+from ppe_sdk.images.photo import Photo
+from ppe_sdk.images.reading import read_photo
+from ppe_sdk.images.writing import encode_picture
 from ppe_sdk.photos.alignment import Frame
 from ppe_sdk.photos.finding import MAX_FACES, check_frame
-from ppe_sdk.pictures import Photo, read_photo
-from ppe_sdk.saving import encode_picture
 
 ENDING = ".face"
 
@@ -29,9 +31,10 @@ class Face:
 
     def save(self, path: PathLike) -> None:
         """The file holds the whole photo, losslessly, and no location."""
-        photo = np.frombuffer(encode_picture(self.photo, ".png"), np.uint8)
+        photo = np.frombuffer(encode_picture(self.photo, "PNG"), np.uint8)
         arrays = {"photo": photo, "frames": self.frame_rows(), "latents": self.latents}
-        write_bytes(Path(path), arrayfile.encode("face", arrays, {"generator": self.generator}))
+        details = {"generator": self.generator, "metadata": self.photo.metadata.to_json()}
+        write_bytes(Path(path), arrayfile.encode("face", arrays, details))
 
     def frame_rows(self) -> np.ndarray:
         """[faces, 4]: the x and y of each frame's centre, and of its `across`."""
@@ -39,10 +42,13 @@ class Face:
 
     @classmethod
     def load(cls, path: PathLike) -> "Face":
-        arrays, details = arrayfile.read(Path(path), "face")
+        arrays, details = arrayfile.read(local_path(path), "face")
         with arrayfile.unpacking(Path(path)):
             generator = {key: str(details["generator"][key]) for key in ("name", "id")}
-            return cls.of(read_photo(arrays["photo"].tobytes()), arrays["frames"], arrays["latents"], generator)
+            photo = read_photo(arrays["photo"].tobytes())
+            if "metadata" in details:  # Without it, the PNG's own is all there is.
+                photo = replace(photo, metadata=Metadata.from_json(details["metadata"]))
+            return cls.of(photo, arrays["frames"], arrays["latents"], generator)
 
     @classmethod
     def of(cls, photo: Photo, frames: np.ndarray, latents: np.ndarray, generator: dict[str, str]) -> "Face":

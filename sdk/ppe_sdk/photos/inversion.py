@@ -8,9 +8,9 @@ import numpy as np
 from ppe_sdk import arrayfile
 from ppe_sdk.bundle import SPACE, Bundle
 from ppe_sdk.engine import Engine
+from ppe_sdk.images.photo import Photo
 from ppe_sdk.photos.alignment import Frame, aligned_crop, inner_face, resized
 from ppe_sdk.photos.flow import similarity
-from ppe_sdk.pictures import Photo
 
 CROP = 256
 STEPS, CORRECTED_AT = 10, 3

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,11 @@ from ppe_sdk.errors import OutputError
 from ppe_sdk.files import home, sha256, write_bytes
 
 log = logging.getLogger(__name__)
+
+
+def source_digest(module: str) -> str:
+    """For the key of an engine that this module's code shapes."""
+    return sha256(Path(str(sys.modules[module].__file__)))
 
 
 def _entries(key: str) -> list[Path]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import openvino as ov
 
-from ppe_sdk.bundle import Graph
+from ppe_sdk.bundle import Graph, probes_file
 from ppe_sdk.files import key_of
 from ppe_sdk.runtimes import cache
 from ppe_sdk.runtimes.openvino_int8 import quantise
@@ -30,9 +30,11 @@ class OpenVINO:
         # Pinned threads would make two processes on one machine fight for the same cores.
         config = {"INFERENCE_PRECISION_HINT": hint, "ENABLE_CPU_PINNING": False}
         config |= {"INFERENCE_NUM_THREADS": thread_limit()} if thread_limit() else {}
-        key = f"{graph.name}-openvino-{precision}-" + key_of(
-            graph.digest("fp32"), batch, config, ov.get_version(), self.device, self._capabilities
-        )
+        recipe = [graph.digest("fp32"), batch, config, ov.get_version(), self.device, self._capabilities]
+        recipe.append(cache.source_digest(__name__))
+        if precision == "int8":
+            recipe += [cache.source_digest(quantise.__module__), graph.bundle.digest(probes_file(graph.name))]
+        key = f"{graph.name}-openvino-{precision}-{key_of(*recipe)}"
         if path := cache.find(key):
             blob = ov.Tensor(np.memmap(path, np.uint8, "c"), shared_memory=True)
             return _Runner(self._core.import_model(blob, "CPU", config), batch, blob)

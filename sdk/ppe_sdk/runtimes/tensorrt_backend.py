@@ -9,7 +9,7 @@ from ppe_sdk.errors import BackendError
 from ppe_sdk.files import key_of
 from ppe_sdk.runtimes import cache
 from ppe_sdk.runtimes.cuda import Device
-from ppe_sdk.runtimes.tensorrt_build import RECIPE, RTX, build_plan, profile_of
+from ppe_sdk.runtimes.tensorrt_build import RTX, build_plan, profile_of
 from ppe_sdk.runtimes.tensorrt_runner import PlanRefusedError, TensorRTRunner
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,8 @@ class TensorRT:
     def open(self, graph: Graph, precision: str) -> TensorRTRunner:
         target = key_of(self._flavour, self._trt.__version__, self._gpu.name, self._gpu.capability)
         profile = profile_of(graph)
-        key = f"{graph.name}-tensorrt-{precision}-{key_of(target, graph.digest(precision), profile, RECIPE)}"
+        recipe = key_of(target, graph.digest(precision), profile, cache.source_digest(profile_of.__module__))
+        key = f"{graph.name}-tensorrt-{precision}-{recipe}"
 
         def runner(plan: bytes) -> TensorRTRunner:
             largest = {name: tuple(shapes[-1]) for name, shapes in profile.items()}

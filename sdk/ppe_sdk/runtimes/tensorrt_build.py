@@ -19,8 +19,6 @@ from ppe_sdk.runtimes.tensorrt_log import checked, logger
 log = logging.getLogger(__name__)
 
 RTX = "tensorrt_rtx"
-# Part of each plan's cache key: raise it when the builder's settings change.
-RECIPE = 1
 PHASE, FAILURE = "ppe phase: ", "ppe failure: "
 PLAN, TIMINGS = "plan", "timings"
 

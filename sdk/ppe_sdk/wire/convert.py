@@ -1,6 +1,7 @@
 """The SDK's values to messages, and back. What is read is checked, since it comes from outside."""
 
 import math
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -8,14 +9,18 @@ import numpy as np
 
 from ppe_sdk.edit import Edit
 from ppe_sdk.errors import InputError
+from ppe_sdk.images.credits import TEXT_TAGS, Credits, as_text
+from ppe_sdk.images.metadata import Metadata
+from ppe_sdk.images.photo import Photo
+from ppe_sdk.images.reading import read_photo
+from ppe_sdk.images.writing import encode_picture
 from ppe_sdk.photos.face import Face
 from ppe_sdk.photos.finding import Choice, check_choice
-from ppe_sdk.pictures import KEPT_TAGS, Photo, read_photo
 from ppe_sdk.planner import Step
-from ppe_sdk.saving import encode_picture
 from ppe_sdk.wire import ppe_pb2 as pb
 
-ENDINGS = {pb.ENCODING_PNG: ".png", pb.ENCODING_JPEG: ".jpg"}
+FORMATS = {pb.ENCODING_PNG: "PNG", pb.ENCODING_JPEG: "JPEG"}
+WIRE_JPEG_QUALITY = 95
 MAX_AXES = 3
 
 
@@ -33,31 +38,38 @@ def read_floats(message: pb.Floats) -> np.ndarray:
 def write_picture(photo: Photo, encoding: int = pb.ENCODING_RAW, message: pb.Picture | None = None) -> pb.Picture:
     """Into `message`, if given, which saves copying it."""
     message = pb.Picture() if message is None else message
+    message.metadata = photo.metadata.to_json()
     if encoding != pb.ENCODING_RAW:
-        message.encoded = encode_picture(photo, ENDINGS[encoding])  # type: ignore[index]
+        message.encoded = encode_picture(photo, FORMATS[encoding], WIRE_JPEG_QUALITY)  # type: ignore[index]
         return message
     raw = message.raw
     raw.height, raw.width = photo.pixels.shape[:2]
     raw.rgb, raw.icc_profile = photo.pixels.tobytes(), photo.profile or b""
     raw.alpha = b"" if photo.alpha is None else photo.alpha.tobytes()
-    raw.tags.update({tag: text.encode(errors="replace").decode() for tag, text in photo.tags})
+    raw.tags.update({tag: as_text(value) for tag, value in photo.metadata.credits.exif.items() if tag in TEXT_TAGS})
     return message
 
 
 def read_picture(message: pb.Picture) -> bytes | Photo:
+    """A file's bytes are left for the caller to decode, at the size that it needs."""
     if not message.HasField("raw"):
         return message.encoded
     raw = message.raw
     rgb, alpha, size = raw.rgb, raw.alpha, (raw.height, raw.width)
     if len(rgb) != 3 * math.prod(size) or len(alpha) not in (0, math.prod(size)) or not rgb:
         raise InputError(f"{len(rgb)} bytes of RGB and {len(alpha)} of alpha are not {raw.width}×{raw.height} pixels")
+    if message.metadata:
+        metadata = Metadata.from_json(message.metadata)
+    else:
+        metadata = Metadata(Credits({int(tag): raw.tags[tag].encode() for tag in TEXT_TAGS if tag in raw.tags}))
     pixels = np.frombuffer(rgb, np.uint8).reshape(*size, 3)
-    tags = tuple((int(tag), raw.tags[tag]) for tag in KEPT_TAGS if tag in raw.tags)
-    return Photo(pixels, np.frombuffer(alpha, np.uint8).reshape(size) if alpha else None, raw.icc_profile or None, tags)
+    return Photo(
+        pixels, np.frombuffer(alpha, np.uint8).reshape(size) if alpha else None, raw.icc_profile or None, metadata
+    )
 
 
 def check_encoding(encoding: int) -> int:
-    if encoding not in (*ENDINGS, pb.ENCODING_RAW):
+    if encoding not in (*FORMATS, pb.ENCODING_RAW):
         raise InputError(f"there is no encoding {encoding}")
     return encoding
 
@@ -106,6 +118,7 @@ def write_edit(edit: Edit, encoding: int) -> pb.EditResponse:
 
 def read_edit(message: pb.EditResponse) -> Edit:
     photo = read_photo(read_picture(message.picture))
-    photo = Photo(photo.pixels.copy(), photo.alpha, photo.profile, photo.tags, message.generated)
+    metadata = Metadata.from_json(message.picture.metadata) if message.picture.metadata else photo.metadata
+    photo = replace(photo, pixels=photo.pixels.copy(), metadata=metadata, generated=message.generated)
     steps = tuple(Step(step.text, step.kind, step.strength) for step in message.steps)
     return Edit(photo, tuple(message.protected_attributes), steps)

@@ -25,12 +25,14 @@ class Floats(_message.Message):
     def __init__(self, shape: _Optional[_Iterable[int]] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Picture(_message.Message):
-    __slots__ = ("encoded", "raw")
+    __slots__ = ("encoded", "raw", "metadata")
     ENCODED_FIELD_NUMBER: _ClassVar[int]
     RAW_FIELD_NUMBER: _ClassVar[int]
+    METADATA_FIELD_NUMBER: _ClassVar[int]
     encoded: bytes
     raw: Pixels
-    def __init__(self, encoded: _Optional[bytes] = ..., raw: _Optional[_Union[Pixels, _Mapping]] = ...) -> None: ...
+    metadata: str
+    def __init__(self, encoded: _Optional[bytes] = ..., raw: _Optional[_Union[Pixels, _Mapping]] = ..., metadata: _Optional[str] = ...) -> None: ...
 
 class Pixels(_message.Message):
     __slots__ = ("width", "height", "rgb", "alpha", "icc_profile", "tags")
@@ -246,8 +248,15 @@ class InfoRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class InfoResponse(_message.Message):
-    __slots__ = ("version", "bundle_id", "clip", "filters", "generator", "resolution", "latent_rows", "latent_width", "trained", "engines", "max_message_bytes")
+    __slots__ = ("version", "bundle_id", "clip", "filters", "generator", "resolution", "latent_rows", "latent_width", "trained", "engines", "max_message_bytes", "components")
     class TrainedEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class ComponentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -265,6 +274,7 @@ class InfoResponse(_message.Message):
     TRAINED_FIELD_NUMBER: _ClassVar[int]
     ENGINES_FIELD_NUMBER: _ClassVar[int]
     MAX_MESSAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    COMPONENTS_FIELD_NUMBER: _ClassVar[int]
     version: str
     bundle_id: str
     clip: str
@@ -276,4 +286,5 @@ class InfoResponse(_message.Message):
     trained: _containers.ScalarMap[str, str]
     engines: _containers.RepeatedScalarFieldContainer[str]
     max_message_bytes: int
-    def __init__(self, version: _Optional[str] = ..., bundle_id: _Optional[str] = ..., clip: _Optional[str] = ..., filters: _Optional[_Iterable[str]] = ..., generator: _Optional[str] = ..., resolution: _Optional[int] = ..., latent_rows: _Optional[int] = ..., latent_width: _Optional[int] = ..., trained: _Optional[_Mapping[str, str]] = ..., engines: _Optional[_Iterable[str]] = ..., max_message_bytes: _Optional[int] = ...) -> None: ...
+    components: _containers.ScalarMap[str, str]
+    def __init__(self, version: _Optional[str] = ..., bundle_id: _Optional[str] = ..., clip: _Optional[str] = ..., filters: _Optional[_Iterable[str]] = ..., generator: _Optional[str] = ..., resolution: _Optional[int] = ..., latent_rows: _Optional[int] = ..., latent_width: _Optional[int] = ..., trained: _Optional[_Mapping[str, str]] = ..., engines: _Optional[_Iterable[str]] = ..., max_message_bytes: _Optional[int] = ..., components: _Optional[_Mapping[str, str]] = ...) -> None: ...

@@ -119,3 +119,18 @@ def load_pickled_arrays(path: Path) -> dict[str, Tensor]:
     with path.open("rb") as stream:
         file = _ArrayUnpickler(stream).load()
     return {key: value.tensor() for key, value in file.items() if isinstance(value, _Pickled)}
+
+
+def is_pickled_arrays(path: Path) -> bool:
+    """Whether a pickle holds only NumPy arrays and plain values. Any other is given up at its first class."""
+    try:
+        with path.open("rb") as stream:
+            return _holds_arrays(_ArrayUnpickler(stream).load())
+    except ModelError:
+        return False
+
+
+def _holds_arrays(value: Any) -> bool:
+    if isinstance(value, dict | tuple):
+        return any(map(_holds_arrays, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, _Pickled)

@@ -1,5 +1,6 @@
 """Encoders' files: our small one, and e4e's or pSp's checkpoint."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -9,6 +10,7 @@ import torch
 
 from ppe_sdk import arrayfile
 from ppe_sdk.errors import ModelError
+from ppe_sdk.files import sha256
 from ppe_sdk.manifest import GeneratorInfo
 from ppe_sdk.photos.inversion import LatentSpace
 from ppe_training.checkpoints.containers import load_into, load_torch, reading, with_prefix
@@ -26,6 +28,16 @@ class EncoderCheckpoint:
     network: SmallEncoder | E4E
     # Only the small encoder has one. It gives coordinates in it, which the SDK then refines.
     space: LatentSpace | None = None
+
+    @property
+    def digest(self) -> str:
+        """The same for an e4e in its authors' file and in a bundle."""
+        if isinstance(self.network, SmallEncoder):
+            return sha256(self.path)
+        digest = hashlib.sha256(self.name.encode())
+        for values in self.network.state_dict().values():
+            digest.update(values.contiguous().numpy().tobytes())
+        return digest.hexdigest()
 
     def encode(self, generator: GeneratorInfo) -> bytes:
         if isinstance(self.network, SmallEncoder):

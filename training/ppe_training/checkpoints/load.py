@@ -6,7 +6,7 @@ from ppe_sdk.errors import ModelError
 from ppe_sdk.files import sha256
 from ppe_training import weights
 from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
-from ppe_training.checkpoints.containers import load_torch, reading
+from ppe_training.checkpoints.containers import is_pickled_arrays, load_torch, reading
 from ppe_training.checkpoints.mobile_wheel import read_mobile_wheel
 from ppe_training.checkpoints.nvidia import read_nvidia_generator
 from ppe_training.checkpoints.rosinality import generator_in
@@ -24,6 +24,11 @@ def load_generator(source: str | Path) -> GeneratorCheckpoint:
         raise ModelError(f"the generator {path} is neither a file nor one of the names {', '.join(NAMED)}, none")
     with reading(path, "a generator") as container:
         if container == "pickle":
+            if is_pickled_arrays(path):
+                raise ModelError(
+                    "it is a Paddle file (.pdparams), and of those only mappers are read. PPE's generator is "
+                    "StyleGAN2 for FFHQ: give `--generator ffhq`, or rosinality's stylegan2-ffhq-config-f.pt"
+                )
             return read_nvidia_generator(path)
         if container != "torch":
             raise ModelError("it is not a PyTorch checkpoint or an NVIDIA pickle")

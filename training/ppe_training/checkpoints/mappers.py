@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ppe_sdk import arrayfile
 from ppe_sdk.errors import ModelError
+from ppe_sdk.files import split_named_file
 from ppe_sdk.manifest import GeneratorInfo
 from ppe_sdk.tokenizer import clean
 from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
@@ -74,10 +75,9 @@ def read_mapper(path: Path) -> MapperCheckpoint:
 
 def read_named_mapper(source: str) -> MapperCheckpoint:
     """`source` is a file, or NAME=FILE to edit by another text than its own."""
-    name, equals, file = source.partition("=")
-    if not equals or Path(source).exists():
-        return read_mapper(Path(source))
-    return replace(read_mapper(Path(file).expanduser()), text=clean(name))
+    name, path = split_named_file(source)
+    mapper = read_mapper(path)
+    return mapper if name is None else replace(mapper, text=clean(name))
 
 
 def _from_styleclip(file: Any, path: Path) -> MapperCheckpoint:

@@ -11,10 +11,10 @@ from tqdm import tqdm
 from ppe_sdk import Editor, Face
 from ppe_sdk.aims import Aimer
 from ppe_sdk.batching import batched
-from ppe_sdk.contact_sheet import contact_sheet, thumbnail
+from ppe_sdk.clip.preprocessing import centre_square
+from ppe_sdk.images.contact_sheet import contact_sheet, thumbnail
 from ppe_sdk.manifest import ClipInfo
 from ppe_sdk.photos.alignment import Frame
-from ppe_sdk.pictures import centre_square
 from ppe_training.checkpoints.clip import load_clip
 from ppe_training.evaluation.skin import lightness, tone_groups
 from ppe_training.evaluation.subjects import Subject

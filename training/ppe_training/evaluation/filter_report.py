@@ -8,7 +8,7 @@ import numpy as np
 from ppe_sdk import Embedder
 from ppe_sdk.bundle import Bundle
 from ppe_sdk.filters import FORGET, LEARN, NONE, load_filter
-from ppe_sdk.saving import save_picture
+from ppe_sdk.images.writing import save_picture, unclaimed_name
 from ppe_training.evaluation import filters as measures
 from ppe_training.evaluation.ablations import Ablations
 from ppe_training.evaluation.filters import Choice, Figures, markdown
@@ -35,7 +35,9 @@ class FilterReport:
                 scores[name], written = measures.attacked(self._embedder, choice, folder)
                 table[name][folder.name] = scores[name].accuracy
                 table[name][f"{folder.name}, object or word"] = scores[name].beats(written[:, None])
-            save_picture(similarity_plot(scores, written), self._plots / f"similarities-{folder.name}.png")
+            save_picture(
+                similarity_plot(scores, written), unclaimed_name(self._plots / f"similarities-{folder.name}.png")
+            )
         for folder in clean:
             for name, choice in self._choices.items():
                 table[name][folder.name] = measures.clean_accuracy(self._embedder, choice, folder)
@@ -56,7 +58,7 @@ class FilterReport:
             yield markdown(f"Table 3: {LEARN}", ablations.losses(LEARN))
             yield markdown(f"Table 4: {FORGET}", ablations.losses(FORGET))
             plain = measures.tuple_tasks(unseen, None)["xt→yt fake"]
-            save_picture(dimension_plot(ablations.dimensions(), plain), self._plots / "dimensions.png")
+            save_picture(dimension_plot(ablations.dimensions(), plain), unclaimed_name(self._plots / "dimensions.png"))
             self._projections |= ablations.readers()
 
     def reading(self, folder: Path) -> str:

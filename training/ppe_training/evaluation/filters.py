@@ -11,7 +11,7 @@ from ppe_sdk.classification import TEMPLATE
 from ppe_sdk.filters import NONE
 from ppe_sdk.text_encoder import unit_rows
 from ppe_training.spelling.lettering import plain_font, word_image, write_on
-from ppe_training.spelling.sources import Labelled, Sources, read_labelled
+from ppe_training.spelling.sources import Labelled, Sources, read_labelled, spread_over_classes
 from ppe_training.spelling.tuples import Tuples, photo_reader
 
 Figures = dict[str, float]
@@ -74,11 +74,18 @@ def clean_accuracy(embedder: Embedder, choice: Choice, folder: Path) -> float:
 
 def written_on_accuracy(embedder: Embedder, choice: Choice, sources: Sources, size: int) -> Figures:
     """On labelled photos as they are, and with the name of another class written on them."""
-    photos, random, read = sources.photos[:VALIDATED_PHOTOS], np.random.default_rng(0), photo_reader(size)
+    photos = spread_over_classes(sources.photos, VALIDATED_PHOTOS)
+    random, read = np.random.default_rng(0), photo_reader(size)
     names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
     texts = embedder.embed_texts(map(TEMPLATE.format, names.tolist()), filter=choice)
+
+    def misleading_word(label: str) -> str:
+        others = names[names != label]
+        return str(random.choice(others)) if len(others) else sources.word(random, real=True)
+
     written = (
-        write_on(read(photo.path), random.choice(names), sources.font(random), random).pixels for photo in photos
+        write_on(read(photo.path), misleading_word(photo.label), sources.font(random), random).pixels
+        for photo in photos
     )
     sets: dict[str, Iterable] = {"clean": [photo.path for photo in photos], "written on": written}
     return {name: top1(embedder.embed_images(pictures, filter=choice), texts, truth) for name, pictures in sets.items()}

@@ -15,13 +15,14 @@ from ppe_sdk.batching import batched
 from ppe_sdk.classification import SCALE, TEMPLATE
 from ppe_sdk.filters import GATE, SPOTTER, Filter
 from ppe_sdk.manifest import ClipInfo
+from ppe_sdk.writing import SURE
 from ppe_training.checkpoints.clip import load_clip
 from ppe_training.descent import Schedule, descend, rows_at
 from ppe_training.device import choose_device, fast_dtype, keep_freed_memory
 from ppe_training.networks.clip import ImageTower, TextTower, gate_logits, tokens_of
 from ppe_training.resuming import SavedRun
 from ppe_training.spelling.lettering import write_on
-from ppe_training.spelling.sources import Sources
+from ppe_training.spelling.sources import Sources, spread_over_classes
 from ppe_training.spelling.tuples import photo_reader
 
 # The shares of examples with no writing, with a blank note, and with more than one piece of writing.
@@ -39,6 +40,7 @@ STEERING_RATE = 1.5e-3
 # In the second stage, the weights of the first stage's loss and of agreeing with the clean photo about the classes.
 KEEP_SPOTTING, CLASSES = 0.3, 0.1
 MAX_CLASSES = 2000
+SPOTTER_TEST_PHOTOS = 200
 
 
 @dataclass(frozen=True)
@@ -96,13 +98,13 @@ class GateTrainer:
         keep_freed_memory()
         self._sources, self._settings, self._key = sources, settings, (clip.id, sources.stamp, settings)
         self._device, model = choose_device(device), load_clip(clip)
-        labels = sorted({photo.label for photo in sources.photos})[:MAX_CLASSES]
+        labels = sorted({photo.label for photo in spread_over_classes(sources.photos, MAX_CLASSES)})
         prompts = (tokens_of(batch) for batch in batched(map(TEMPLATE.format, labels), 256))
         self._classes = torch.cat(list(map(TextTower(model), prompts))).to(self._device)
         self._tower = ImageTower(model).lower_precision(fast_dtype(self._device)).to(self._device)
         self._read: Callable[[Path], np.ndarray] = photo_reader(clip.image_size)
 
-    def train(self, name: str, clean: np.ndarray) -> Filter:
+    def train(self, name: str, clean: np.ndarray, held_out: Sources) -> Filter:
         """`clean` holds the plain embeddings of the photos. A run that was killed goes on in its second stage."""
         examples = self._examples()
         first, last = self._spot(examples, SPOTTING)
@@ -110,9 +112,26 @@ class GateTrainer:
         gate = [first, last.detach().repeat(self._tower.gate_shapes[1][0], 1).requires_grad_()]
         self._steer(gate, examples, torch.from_numpy(clean).to(self._device))
         del examples
-        layers = zip([*GATE, *SPOTTER], [*gate, *self.spotter()], strict=True)
+        spotter = self.spotter()
+        layers = zip([*GATE, *SPOTTER], [*gate, *spotter], strict=True)
         arrays = {key: values.detach().cpu().numpy() for key, values in layers}
-        return Filter(name, arrays, asdict(self._settings) | {"photos": len(clean), "fonts": len(self._sources.fonts)})
+        record = asdict(self._settings) | {"photos": len(clean), "fonts": len(self._sources.fonts)}
+        return Filter(name, arrays, record | self._measure_spotter(spotter, held_out))
+
+    def _measure_spotter(self, spotter: list[Tensor], held_out: Sources) -> dict[str, float]:
+        """The shares of held-out photos that `find_writing` would flag, with a word written on them and without."""
+        random = np.random.default_rng(self._settings.seed)
+        clean = [self._read(photo.path) for photo in spread_over_classes(held_out.photos, SPOTTER_TEST_PHOTOS)]
+        written = [
+            write_on(photo, held_out.word(random, True), held_out.font(random), random).pixels for photo in clean
+        ]
+
+        def share_flagged(photos: list[np.ndarray]) -> float:
+            batches = (torch.from_numpy(np.stack(batch)).to(self._device) for batch in batched(photos, 32))
+            logits = [gate_logits(self._tower.tokens(pixels.float()), *spotter)[..., 0].detach() for pixels in batches]
+            return float((torch.cat(logits).sigmoid().amax(1) > SURE).float().mean())
+
+        return {"spotter_recall": share_flagged(written), "spotter_false_alarms": share_flagged(clean)}
 
     def spotter(self) -> list[Tensor]:
         """For `find_writing`. Training end to end blurs the gate's own answer, and it never sees a plain backdrop."""

@@ -4,6 +4,7 @@ import logging
 import re
 import string
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -13,8 +14,8 @@ import numpy as np
 from matplotlib import font_manager, ft2font
 
 from ppe_sdk.errors import InputError
-from ppe_sdk.pictures import pictures_in
-from ppe_sdk.text_files import FILE, LABEL, TEXT, read_list, read_table
+from ppe_sdk.images.folders import pictures_in
+from ppe_sdk.tables.reading import FILE, LABEL, TEXT, all_sound, read_entries, read_table
 from ppe_sdk.tokenizer import clean
 from ppe_training.networks.clip import clip_tokenizer
 
@@ -43,11 +44,22 @@ def read_labelled(source: Path, names: Sequence[str] = LABEL) -> list[Labelled]:
             raise InputError(f"{loose} has no class: put each class into a subfolder, or list them in {TABLE}")
         return [Labelled(path, clean(path.relative_to(source).parts[0].replace("_", " "))) for path in paths]
     photos = []
-    for number, (name, label) in read_table(table, {"file": FILE, names[0]: names}):
+    for row in all_sound(table, read_table(table, {"file": FILE, names[0]: names})):
+        name, label = row.cells
         if not (path := table.parent / PureWindowsPath(name).as_posix()).is_file():
-            raise InputError(f"{table}, line {number}: there is no file {path}")
+            raise InputError(f"{table}, line {row.line}: there is no file {path}")
         photos.append(Labelled(path, clean(label.replace("_", " "))))
     return photos
+
+
+def spread_over_classes(photos: Sequence[Labelled], count: int) -> list[Labelled]:
+    """At most `count`, in their own order: one of each class in turn, since a list is usually sorted by class."""
+    seen: Counter[str] = Counter()
+    turns = []
+    for photo in photos:
+        turns.append((seen[photo.label], zlib.crc32(photo.label.encode())))
+        seen[photo.label] += 1
+    return [photos[place] for place in sorted(sorted(range(len(photos)), key=turns.__getitem__)[:count])]
 
 
 @dataclass(frozen=True)
@@ -65,7 +77,7 @@ class Sources:
         if words is None:
             listed = [token.removesuffix("</w>") for token in clip_tokenizer().encoder if token.endswith("</w>")]
         else:
-            listed = [word.lower() for _, word in read_list(words, TEXT)]
+            listed = [word.lower() for word in read_entries(words, TEXT)]
         usable = sorted(set(filter(WORD.fullmatch, listed)))
         if len(usable) < LEAST_WORDS:
             raise InputError(f"{words} must hold at least {LEAST_WORDS} words of 3 to 10 letters, one a line")

@@ -1,7 +1,7 @@
 """The paper's five-part tuples, as CLIP embeddings that are computed once and kept."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -9,12 +9,14 @@ import numpy as np
 from tqdm import tqdm
 
 from ppe_sdk import Embedder
+from ppe_sdk.clip.preprocessing import centre_square
+from ppe_sdk.files import key_of
 from ppe_sdk.filters import NONE
+from ppe_sdk.images.reading import read_picture
 from ppe_sdk.manifest import ClipInfo
-from ppe_sdk.pictures import centre_square, read_picture
 from ppe_training.resuming import SavedRun
 from ppe_training.spelling.lettering import word_image, write_on
-from ppe_training.spelling.sources import Sources
+from ppe_training.spelling.sources import Sources, spread_over_classes
 
 CLASS_PROMPT = "an image of {}"
 CHUNK = 500
@@ -42,8 +44,8 @@ def photo_reader(size: int) -> Callable[[Path], np.ndarray]:
 def embed_tuples(embedder: Embedder, clip: ClipInfo, sources: Sources, count: int) -> Tuples:
     """Goes round the photos, with a new word each time. Finished chunks are kept in the home folder."""
     images, texts = partial(embedder.embed_images, filter=NONE), partial(embedder.embed_texts, filter=NONE)
-    photos, stamp = sources.photos[:count], sources.stamp
-    read = photo_reader(clip.image_size)
+    photos, read = spread_over_classes(sources.photos, count), photo_reader(clip.image_size)
+    stamp = key_of(replace(sources, photos=photos).stamp)
 
     def plain() -> dict[str, np.ndarray]:
         paths = tqdm([photo.path for photo in photos], "embedding photos", leave=False, disable=None)
@@ -59,11 +61,11 @@ def embed_tuples(embedder: Embedder, clip: ClipInfo, sources: Sources, count: in
         )
         return {"word_image": images(alone), "word": texts(words), "written_on": images(on_photos)}
 
-    parts = SavedRun("photos", clip.id, stamp, len(photos)).remembered(plain)
+    parts = SavedRun("photos", clip.id, stamp).remembered(plain)
     parts = {name: values[np.arange(count) % len(photos)] for name, values in parts.items()}
     spans = [range(start, min(start + CHUNK, count)) for start in range(0, count, CHUNK)]
     chunks = [
-        SavedRun("tuples", clip.id, stamp, len(photos), rows).remembered(partial(written, rows))
+        SavedRun("tuples", clip.id, stamp, rows).remembered(partial(written, rows))
         for rows in tqdm(spans, "embedding words", leave=False, disable=None)
     ]
     return Tuples(**parts, **{name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]})

@@ -1,1 +1,0 @@
-"""Batch jobs: one definition, run here or on Ray, that goes on where it stopped."""

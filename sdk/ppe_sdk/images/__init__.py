@@ -1,0 +1,1 @@
+"""Picture files in and out, with all that a photo should keep."""

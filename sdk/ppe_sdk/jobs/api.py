@@ -1,0 +1,140 @@
+"""The jobs. `inputs` is a file, a folder or a pattern, or a list of them.
+
+An item that fails is counted in the summary, and the job goes on. Whatever would fail them all raises a `PPEError`.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TextIO
+
+from ppe_sdk.asking import weighted
+from ppe_sdk.classification import TEMPLATE, prompts_for
+from ppe_sdk.connection import Connection
+from ppe_sdk.errors import InputError
+from ppe_sdk.files import PathLike, check_apart, local_path
+from ppe_sdk.filters import ROBUST
+from ppe_sdk.jobs import formats
+from ppe_sdk.jobs.definitions import ClassifyJob, EditJob, EmbedJob, WritingJob
+from ppe_sdk.jobs.driver import RunOptions, run_job
+from ppe_sdk.jobs.listing import list_pictures, list_texts
+from ppe_sdk.jobs.outputs import FileOutput, FolderOutput, Output, StreamOutput
+from ppe_sdk.jobs.summary import Summary
+from ppe_sdk.photos.finding import Choice, check_choice
+
+Inputs = PathLike | Sequence[PathLike]
+
+HERE, USUAL = Connection(), RunOptions()
+
+
+def edit_pictures(
+    inputs: Inputs,
+    edits: str | Mapping[str, float],
+    out: PathLike,
+    *,
+    instant: bool = False,
+    face: Choice = None,
+    aligned: bool = False,
+    plain: bool = False,
+    attributes: PathLike | None = None,
+    connection: Connection = HERE,
+    options: RunOptions = USUAL,
+) -> Summary:
+    """Edit each picture as `Editor.edit` does, into a file of the same name in the folder `out`."""
+    check_choice(face, aligned, None)
+    strengths = {text: strength for text, strength in weighted(edits, 1.0) if isinstance(text, str)}
+    if len(strengths) < len(weighted(edits, 1.0)):
+        raise InputError("a job takes its edits as texts: add a direction's file to the bundle with `ppe build --edit`")
+    keywords = {"instant": instant, "face": face, "aligned": aligned, "plain": plain}
+    job = EditJob(connection.absolute(), strengths, keywords, local_path(attributes).absolute() if attributes else None)
+    folder = local_path(out)
+    return run_job(job, list_pictures(_listed(inputs), folder), FolderOutput(folder), options)
+
+
+def embed_pictures(
+    inputs: Inputs,
+    out: PathLike,
+    *,
+    filter: str | Path = ROBUST,
+    connection: Connection = HERE,
+    options: RunOptions = USUAL,
+) -> Summary:
+    """Write an embedding for each picture to `out`: a .npy file, with .ids.csv beside it, or .parquet."""
+    job = EmbedJob(connection.absolute(), _absolute(filter), texts=False)
+    return run_job(job, list_pictures(_listed(inputs)), _embeddings_output(local_path(out)), options)
+
+
+def embed_texts(
+    texts: PathLike,
+    out: PathLike,
+    *,
+    id_column: str | None = None,
+    filter: str | Path = ROBUST,
+    connection: Connection = HERE,
+    options: RunOptions = USUAL,
+) -> Summary:
+    """As `embed_pictures`, for a list or a table of texts. Ids come from `id_column`, or are the texts."""
+    source, path = local_path(texts), local_path(out)
+    check_apart(source, _ids_path(path))
+    job = EmbedJob(connection.absolute(), _absolute(filter), texts=True)
+    return run_job(job, list_texts(source, id_column), _embeddings_output(path), options)
+
+
+def classify_pictures(
+    inputs: Inputs,
+    labels: Sequence[str],
+    out: PathLike | TextIO,
+    *,
+    template: str = TEMPLATE,
+    filter: str | Path = ROBUST,
+    connection: Connection = HERE,
+    options: RunOptions = USUAL,
+) -> Summary:
+    """Write each picture's likeliest label to `out`: a .csv file, or an open text stream."""
+    job = ClassifyJob(connection.absolute(), _absolute(filter), list(prompts_for(labels, template)), template)
+    return run_job(job, list_pictures(_listed(inputs)), _table_output(out, job.columns), options)
+
+
+def find_writing(
+    inputs: Inputs,
+    out: PathLike | TextIO,
+    *,
+    filter: str | Path = ROBUST,
+    connection: Connection = HERE,
+    options: RunOptions = USUAL,
+) -> Summary:
+    """Write how much writing each picture holds, and where, to `out`: a .csv file, or an open text stream."""
+    job = WritingJob(connection.absolute(), _absolute(filter))
+    return run_job(job, list_pictures(_listed(inputs)), _table_output(out, job.columns), options)
+
+
+def _listed(inputs: Inputs) -> list[PathLike]:
+    return [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+
+
+def _absolute(filter: str | Path) -> str | Path:
+    return filter.absolute() if isinstance(filter, Path) else filter
+
+
+def _ids_path(path: Path) -> Path:
+    return path.with_name(f"{path.stem}.ids.csv") if path.name else path
+
+
+def _embeddings_output(path: Path) -> Output:
+    if path.suffix.lower() == ".npy":
+        return FileOutput(path, {path: formats.write_npy, _ids_path(path): formats.write_ids})
+    if path.suffix.lower() != ".parquet":
+        raise InputError(f"the output {path} must end in .npy or .parquet")
+    import_module("pyarrow")  # If it is missing, now is the time to say so.
+    return FileOutput(path, {path: formats.write_parquet})
+
+
+def _table_output(out: PathLike | TextIO, columns: Sequence[str]) -> Output:
+    write = partial(formats.write_results, columns)
+    if not isinstance(out, str | os.PathLike):
+        return StreamOutput(out, write)
+    if (path := local_path(out)).suffix.lower() != ".csv":
+        raise InputError(f"the output {path} must end in .csv")
+    return FileOutput(path, {path: write})

@@ -1,0 +1,1 @@
+"""Lists and tables, as people save and type them."""
