@@ -34,7 +34,7 @@ benchmark: setup
 	$(BIN)/python -m benchmarks
 
 proto: $(INSTALLED)
-	$(BIN)/python -m grpc_tools.protoc -I sdk/proto --python_out=sdk/ppe_sdk/wire --pyi_out=sdk/ppe_sdk/wire ppe.proto
+	$(BIN)/python -m grpc_tools.protoc -I sdk/proto --python_out=sdk/ppe_sdk/remote --pyi_out=sdk/ppe_sdk/remote ppe.proto
 
 # Puts the wheel that holds the mobile generator into the user's cache folder, unless it is there already.
 setup: $(INSTALLED)

@@ -6,10 +6,10 @@ from importlib import import_module
 from pathlib import Path
 
 from benchmarks.bench import Bench
+from ppe_models.device import keep_freed_memory
 from ppe_sdk import Editor
-from ppe_sdk.bundle import Bundle
+from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.runtimes.threads import usable_cores
-from ppe_training.device import keep_freed_memory
 
 PARTS = ("peers", "interfaces", "load", "scale", "making")
 

@@ -18,14 +18,14 @@ from torch import Tensor
 from benchmarks.published_stylegan2 import PublishedStyleGAN2
 from benchmarks.timing import ms, race, table
 from ppe_export.build import build_bundle
+from ppe_models.checkpoints.clip import load_clip
+from ppe_models.checkpoints.seeded import CONFIG_F, seeded_stylegan2, write_seeded_clip
+from ppe_models.device import choose_device
+from ppe_models.networks.generator import to_bytes
 from ppe_sdk import BackendError
-from ppe_sdk.bundle import Bundle
-from ppe_sdk.choosing import open_engine
-from ppe_sdk.runtimes import backends
-from ppe_training.checkpoints.clip import load_clip
-from ppe_training.checkpoints.seeded import CONFIG_F, seeded_stylegan2, write_seeded_clip
-from ppe_training.device import choose_device
-from ppe_training.networks.generator import to_bytes
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.runtimes.registry import backends
+from ppe_sdk.runtimes.selection import open_engine
 
 BATCHES = {"edit": (1, 16), "image": (1, 256), "text": (1, 256)}
 

@@ -13,8 +13,8 @@ import psutil
 from benchmarks.bench import Bench
 from benchmarks.timing import ms, race, table
 from ppe_sdk import Client, Editor, Embedder
-from ppe_sdk.wire import convert
-from ppe_sdk.wire import ppe_pb2 as pb
+from ppe_sdk.remote import messages
+from ppe_sdk.remote import ppe_pb2 as pb
 
 CLIENTS, QUEUE = 32, 64
 SOAK = 5000
@@ -31,7 +31,7 @@ def _rows(bench: Bench, address: str, process: psutil.Process, editor: Editor, e
     clients, latents = [Client(address) for _ in range(CLIENTS)], editor.sample(96)
     files, texts = [path.read_bytes() for path in bench.files("small", 256)], bench.texts(2048)
 
-    def crowd(call: Callable, items: Sequence | np.ndarray) -> None:
+    def sample_count(call: Callable, items: Sequence | np.ndarray) -> None:
         def send(number: int) -> None:
             for item in items[number::CLIENTS]:
                 call(clients[number], item)
@@ -49,7 +49,7 @@ def _rows(bench: Bench, address: str, process: psutil.Process, editor: Editor, e
         ("image embeddings", embedder.embed_images, Client.embed_images, files),
         ("text embeddings", embedder.embed_texts, Client.embed_texts, texts),
     ):
-        local, served = race(partial(batch, items), partial(crowd, single, items), rounds=2)  # type: ignore[arg-type]
+        local, served = race(partial(batch, items), partial(sample_count, single, items), rounds=2)  # type: ignore[arg-type]
         yield (
             f"{CLIENTS} clients sending single {work}",
             f"{len(items) / served:,.0f} a second, {local / served:.0%} of the SDK's batch",
@@ -66,7 +66,7 @@ def _rows(bench: Bench, address: str, process: psutil.Process, editor: Editor, e
     mixed += [partial(Client.embed_texts, texts=text) for text in texts[:45]]
     sizes = []
     for count in (SOAK // 5, SOAK):
-        crowd(lambda client, call: call(client), list(itertools.islice(itertools.cycle(mixed), count)))
+        sample_count(lambda client, call: call(client), list(itertools.islice(itertools.cycle(mixed), count)))
         sizes.append(process.memory_info().rss)
     yield (
         f"memory over {SOAK:,} mixed requests, once warm",
@@ -90,7 +90,7 @@ def _at_a_rate(call: Callable[[], object], rate: float, count: int = 200) -> lis
 def _overload(address: str, process: psutil.Process, latent: np.ndarray) -> Sequence[object]:
     """Ten times the queue's room arrives in two seconds: about ten times what two cores render in that time."""
     request = pb.EditRequest(
-        latent=convert.write_floats(latent), changes=[pb.Change(text="smiling")], encoding=pb.ENCODING_RAW
+        latent=messages.write_floats(latent), changes=[pb.Change(text="smiling")], encoding=pb.ENCODING_RAW
     )
     content, refusals, before, most = request.SerializeToString(), [], process.memory_info().rss, 0
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import openvino as ov
 
-from ppe_training import weights
-from ppe_training.checkpoints.mobile_wheel import IR_FOLDER
+from ppe_models import weights
+from ppe_models.checkpoints.mobile_wheel import IR_FOLDER
 
 
 def compile_release(network: str, precision: str) -> Any:

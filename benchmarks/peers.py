@@ -19,14 +19,14 @@ from benchmarks.mobile_release import compile_release
 from benchmarks.published_stylegan2 import PublishedStyleGAN2
 from benchmarks.timing import ms, race, table
 from ppe_export.build import build_bundle
+from ppe_models.checkpoints.clip import load_clip
+from ppe_models.checkpoints.generators import load_generator
+from ppe_models.checkpoints.seeded import seeded_stylegan2
+from ppe_models.networks.clip import ImageTower, TextTower, tokens_of
+from ppe_models.networks.generator import to_bytes
 from ppe_sdk import Editor, Embedder
 from ppe_sdk.files import home
-from ppe_sdk.parity import psnr
-from ppe_training.checkpoints.clip import load_clip
-from ppe_training.checkpoints.load import load_generator
-from ppe_training.checkpoints.seeded import seeded_stylegan2
-from ppe_training.networks.clip import ImageTower, TextTower, tokens_of
-from ppe_training.networks.generator import to_bytes
+from ppe_sdk.runtimes.parity import psnr
 
 BATCH = 32
 

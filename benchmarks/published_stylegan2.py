@@ -8,7 +8,7 @@ import math
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ppe_training.networks.stylegan2 import BLUR, count_levels, level_names
+from ppe_models.networks.stylegan2 import BLUR, count_levels, level_names
 
 
 class PublishedStyleGAN2(nn.Module):

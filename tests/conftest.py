@@ -11,10 +11,10 @@ from hypothesis import settings
 
 from ppe_cli.main import main
 from ppe_export.build import build_bundle
+from ppe_models.checkpoints.clip import load_clip
+from ppe_models.checkpoints.seeded import seeded_stylegan2, write_seeded_clip
+from ppe_models.networks.e4e import E4E
 from ppe_sdk import Editor, Embedder
-from ppe_training.checkpoints.clip import load_clip
-from ppe_training.checkpoints.seeded import seeded_stylegan2, write_seeded_clip
-from ppe_training.networks.e4e import E4E
 from support.bundles import TINY, linked_copy, unpack_version_1
 from support.servers import serving
 

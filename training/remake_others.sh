@@ -6,7 +6,7 @@ data=$(realpath "${1:?usage: remake_others.sh DATA}")
 cd "$(dirname "$0")/.."
 
 ppe train atlas --image-set "$data/face-embeddings.npy" --out sdk/ppe_sdk/data/mobile.atlas.safetensors
-ppe train encoder --out training/ppe_training/data/mobile.encoder.safetensors
+ppe train encoder --out models/ppe_models/data/mobile.encoder.safetensors
 
 # The filters were trained with the words and fonts of these Debian 12 packages, and matplotlib's fonts:
 #   wamerican fonts-breip fonts-bwht fonts-comic-neue fonts-dancingscript fonts-dejavu-core fonts-dkg-handwriting

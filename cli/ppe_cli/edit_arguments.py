@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from typer import BadParameter
 
+from ppe_models.latent_files import read_latents
+from ppe_sdk.editing.arguments import stack_edits
+from ppe_sdk.editing.photos.face_search import FaceChoice
+from ppe_sdk.editing.request_parser import canonical_name, parse_request
 from ppe_sdk.files import local_path
 from ppe_sdk.images.folders import WILDCARD
 from ppe_sdk.jobs.listing import names_a_picture
-from ppe_sdk.photos.finding import Choice
-from ppe_sdk.wording import name_of, read_clauses
-from ppe_training.latent_files import read_latents
 
 
 def split(arguments: Sequence[str], out: Path, trained: Callable[[], Iterable[str]]) -> tuple[list[str], list[str]]:
@@ -42,9 +44,9 @@ def _is_further_input(argument: str, out: Path, trained: Callable[[], Iterable[s
         return names_a_picture(argument)
     if _is_spelled_as_path(argument) or not argument.strip():
         return True
-    names = set(map(name_of, trained()))
-    return name_of(argument) not in names and any(
-        name_of(clause.look) not in names for clause in read_clauses(argument)
+    names = set(map(canonical_name, trained()))
+    return canonical_name(argument) not in names and any(
+        canonical_name(clause.attribute) not in names for clause in parse_request(argument)
     )
 
 
@@ -56,15 +58,14 @@ def stacked(texts: Sequence[str], strengths: Sequence[float] | None) -> dict[str
     strengths = strengths or [1.0]
     if len(strengths) not in (1, len(texts)):
         raise BadParameter(f"give --strength once, or once for each of the {len(texts)} texts.")
-    edits = dict.fromkeys(texts, 0.0)
-    for i, text in enumerate(texts):
-        edits[text] += strengths[i % len(strengths)]
-    return edits
+    return stack_edits(zip(texts, cycle(strengths)))
 
 
-def face_choice(face: str | None) -> Choice:
-    if face is None or face.lower() == "all":
-        return face and "all"  # type: ignore[return-value]
+def face_choice(face: str | None) -> FaceChoice:
+    if face is None:
+        return None
+    if face.lower() == "all":
+        return "all"
     if not face.isdecimal():
         raise BadParameter(f"--face is a number from 0, or all, not {face!r}.")
     return int(face)
@@ -85,6 +86,7 @@ def is_batch(inputs: Sequence[str], out: Path) -> bool:
 
 def latent_row(path: Path, row: int | None, shape: tuple[int, ...]) -> np.ndarray:
     faces = read_latents(path, (shape[0], shape[1]))
-    if len(faces) > 1 if row is None else row >= len(faces):
+    is_unclear = row is None and len(faces) > 1
+    if is_unclear or (row or 0) >= len(faces):
         raise BadParameter(f"{path} holds {len(faces)} latents: choose one with --row 0 to {len(faces) - 1}.")
     return faces[row or 0]

@@ -5,12 +5,12 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NoReturn
 
 import typer
 
-from ppe_cli import building, editing, embedding, evaluating, filtering, serving, training
+from ppe_cli.commands import build, edit, embed, evaluate, serve, train_edits, train_filters, train_prerequisites
 
 # The extra that brings each package.
 EXTRAS = {"gradio": "studio", "pyarrow": "parquet", "ray": "ray"} | dict.fromkeys(
@@ -38,25 +38,40 @@ def _group(summary: str) -> typer.Typer:
 app = _group(
     'Face editing by text, and embeddings that writing cannot fool.\n\nExample: ppe edit me.jpg "smiling" -o out.jpg'
 )
-for command in (
-    *(editing.edit, editing.invert, editing.demo, editing.predict),
-    *(embedding.embed, embedding.classify, embedding.find_writing, filtering.imagine),
-    *(building.build, building.compile, building.info, serving.serve, serving.studio),
-):
-    app.command()(command)
-train = _group("Train edits, filters, and what they need.\n\nExample: ppe train edit 'purple hair'")
-train.command("atlas")(training.train_atlas)
-for kind in training.SUMMARIES:
-    train.command(kind)(training.edit_trainer(kind))
-train.command("attributes")(training.train_attributes)
-train.command("encoder")(training.train_encoder)
-train.command("gate")(filtering.train_gate)
-train.command("projection")(filtering.train_projection)
-app.add_typer(train, name="train")
-evaluate = _group("Measure quality.\n\nExample: ppe evaluate edits")
-evaluate.command("edits")(evaluating.evaluate_edits)
-evaluate.command("filters")(filtering.evaluate_filters)
-app.add_typer(evaluate, name="evaluate")
+train_group = _group("Train edits, filters, and what they need.\n\nExample: ppe train edit 'purple hair'")
+evaluate_group = _group("Measure quality.\n\nExample: ppe evaluate edits")
+COMMANDS: dict[typer.Typer, dict[str, Callable[..., None]]] = {
+    app: {
+        "edit": edit.edit,
+        "invert": edit.invert,
+        "demo": edit.demo,
+        "predict": edit.predict,
+        "embed": embed.embed,
+        "classify": embed.classify,
+        "find-writing": embed.find_writing,
+        "imagine": train_filters.imagine,
+        "build": build.build,
+        "compile": build.compile,
+        "info": build.info,
+        "serve": serve.serve,
+        "studio": serve.studio,
+    },
+    train_group: {
+        "atlas": train_prerequisites.train_atlas,
+        "edit": train_edits.train_direction,
+        "mapper": train_edits.train_mapper,
+        "attributes": train_prerequisites.train_attributes,
+        "encoder": train_prerequisites.train_encoder,
+        "gate": train_filters.train_gate,
+        "projection": train_filters.train_projection,
+    },
+    evaluate_group: {"edits": evaluate.evaluate_edits, "filters": evaluate.evaluate_filters},
+}
+for group, commands in COMMANDS.items():
+    for name, command in commands.items():
+        group.command(name)(command)
+app.add_typer(train_group, name="train")
+app.add_typer(evaluate_group, name="evaluate")
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -45,6 +45,8 @@ PicturesArgument = Annotated[list[str], Argument(metavar="PICTURES...", help="Fi
 RestartOption = Annotated[bool, Option("--restart", help="Do finished items again, as with other settings.")]
 RayOption = Annotated[str | None, Option("--ray", metavar="ADDRESS", help="Run on this Ray cluster.")]
 WorkersOption = Annotated[int | None, Option(min=1, help="On Ray. Default: one for each GPU, or for four cores.")]
+SeedOption = Annotated[int, Option(min=0, max=2**31)]
+TuplesOption = Annotated[int, Option(min=16, max=10_000_000, help="How many to train on.")]
 WordsOption = Annotated[Path | None, Option(metavar="FILE", help="Real words, one a line. Default: CLIP's own.")]
 FontsOption = Annotated[Path | None, Option(metavar="DIR", help="Default: this machine's fonts.")]
 

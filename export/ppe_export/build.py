@@ -1,5 +1,6 @@
 """Writing a bundle, and making only what it does not hold already."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -8,79 +9,82 @@ from pathlib import Path
 import numpy as np
 import torch
 
-import ppe_export.graphs
-import ppe_training.checkpoints
-import ppe_training.networks
-from ppe_export import gradients, onnx_file, tokenizer_file
+import ppe_models.checkpoints
+import ppe_models.networks
+from ppe_export import gradients, graphs, onnx_file, tokenizer_file, winograd
 from ppe_export.graphs import GRAPHS
 from ppe_export.graphs.spec import GraphSpec, Networks
 from ppe_export.onnx_file import write_onnx
-from ppe_export.sources import Sources
+from ppe_export.sources import BuildSources
 from ppe_export.tokenizer_file import tokenizer_json
-from ppe_sdk import arrayfile, latents
-from ppe_sdk.bundle import (
+from ppe_models import weights
+from ppe_models.checkpoints.mappers import read_named_mapper
+from ppe_models.device import keep_freed_memory
+from ppe_sdk.bundle import arrayfile
+from ppe_sdk.bundle.layout import (
     ATLAS,
     DETECTOR,
     ENCODER,
     GENERATOR,
     SPACE,
     TOKENIZER,
-    Bundle,
+    bundle_folder,
     graph_file,
     mapper_file,
     probes_file,
 )
-from ppe_sdk.bundle_writer import SET_ASIDE, USERS_OWN, BundleWriter, writing_bundle
+from ppe_sdk.bundle.manifest import Manifest
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.bundle.writer import SET_ASIDE, USERS_OWN, BundleWriter, writing_bundle
+from ppe_sdk.editing import latents
+from ppe_sdk.editing.request_parser import canonical_name
 from ppe_sdk.errors import BundleError, InputError, ModelError
-from ppe_sdk.files import key_of, sha256, split_named_file
-from ppe_sdk.manifest import Manifest
+from ppe_sdk.files import PathLike, local_path, optional_path, sha256, short_hash, split_named_file
 from ppe_sdk.trained_files import add_direction, add_filter, carry_over, own_names, place_atlas
-from ppe_sdk.wording import name_of
-from ppe_training import weights
-from ppe_training.checkpoints.mappers import MapperCheckpoint
-from ppe_training.device import keep_freed_memory
 
 Progress = Callable[[str], None]
 
 
 def build_bundle(
-    folder: Path,
+    folder: PathLike | None = None,
     generator: str | Path | None = None,
     *,
     clip: str | None = None,
-    mappers: Sequence[MapperCheckpoint] = (),
-    encoder: Path | None = None,
-    directions: Sequence[Path] = (),
-    filter_files: Sequence[str] = (),
+    mappers: Sequence[PathLike] = (),
+    encoder: PathLike | None = None,
+    directions: Sequence[PathLike] = (),
+    filters: Sequence[PathLike] = (),
     forget: Sequence[str] = (),
-    atlas: Path | None = None,
+    atlas: PathLike | None = None,
     max_batch: int | None = None,
     progress: Progress = lambda step: None,
 ) -> Bundle:
     """Changes only what the arguments name. Until this returns, the folder's previous bundle stays usable.
 
     `generator` is mobile, ffhq, none or a file. A new bundle gets the one inside a mapper's checkpoint, or else mobile.
+    Each of `mappers` and `filters` is a file, or "NAME=FILE". `progress` is told each step.
     """
     keep_freed_memory()
-    sources = Sources(folder)
+    folder = bundle_folder(folder)
+    checkpoints = [read_named_mapper(os.fspath(source)) for source in mappers]
+    sources = BuildSources(folder)
     _check_can_forget(sources.previous, forget)
-    networks, manifest = sources.load(generator, clip, mappers, encoder, forget)
+    networks, manifest = sources.load(generator, clip, checkpoints, optional_path(encoder), forget)
     with writing_bundle(folder, lambda previous: manifest) as writer:
         if _networks_of(writer.previous) != _networks_of(sources.previous):
             raise BundleError(f"another process has just rebuilt the bundle at {folder}: run this again")
         for name in sources.unfit:
             writer.set_aside(name)
-        place_atlas(writer, atlas)
+        place_atlas(writer, optional_path(atlas))
         carry_over(writer, forget)
         for path in directions:
-            add_direction(writer, path)
-        for source in filter_files:
-            own_name, path = split_named_file(source)
-            add_filter(writer, path, own_name)
+            add_direction(writer, local_path(path))
+        for own_name, file in (split_named_file(os.fspath(source)) for source in filters):
+            add_filter(writer, file, own_name)
         _add_files(writer, networks, progress)
         for name, spec in GRAPHS.items():
             if all(part in networks.digests for part in spec.parts):
-                recipe = key_of([networks.digests[part] for part in spec.parts], _code_version())
+                recipe = short_hash([networks.digests[part] for part in spec.parts], _code_version())
                 _add_graph(writer, name, spec, networks, recipe, max_batch or sources.max_batch(), progress)
     if count := len(writer.moved_aside):
         progress(f"the bundle cannot hold {count} of its earlier files any more: they are in {folder / SET_ASIDE}")
@@ -93,9 +97,9 @@ def build_bundle(
 
 def _check_can_forget(previous: Manifest | None, names: Sequence[str]) -> None:
     own = {name for name, file in previous.files.items() if file.recipe == USERS_OWN} if previous else set()
-    mappers = {name_of(mapper.text) for mapper in previous.mappers} if previous else set()
+    mappers = {canonical_name(mapper.text) for mapper in previous.mappers} if previous else set()
     for name in names:
-        if not own_names(name) & own and name_of(name) not in mappers:
+        if not own_names(name) & own and canonical_name(name) not in mappers:
             raise InputError(f"the bundle holds no direction or filter of your own for {name!r}, and no such mapper")
 
 
@@ -126,10 +130,10 @@ def _add_files(writer: BundleWriter, networks: Networks, progress: Progress) -> 
 
 def _code_version() -> str:
     """Graphs are made again when the code that defines them changes, or a constant that is compiled into them."""
-    packages = (ppe_export.graphs, ppe_training.networks, ppe_training.checkpoints)
+    packages = (graphs, ppe_models.networks, ppe_models.checkpoints)
     sources = [path for package in packages for path in sorted(Path(str(package.__file__)).parent.glob("*.py"))]
-    sources += [Path(str(module.__file__)) for module in (gradients, onnx_file, tokenizer_file, latents)]
-    return key_of(latents.TRUNCATION, *map(sha256, sources))
+    sources += [Path(str(module.__file__)) for module in (gradients, onnx_file, tokenizer_file, winograd, latents)]
+    return short_hash(latents.TRUNCATION, *map(sha256, sources))
 
 
 def _add_graph(

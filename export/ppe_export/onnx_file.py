@@ -11,7 +11,8 @@ from onnx_ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 from ppe_export.gradients import without_autograd
-from ppe_sdk.manifest import GraphInfo
+from ppe_export.winograd import winograd_convolutions
+from ppe_sdk.bundle.manifest import GraphInfo
 
 # The newest that TensorRT, ONNX Runtime and OpenVINO all read, with attention still made of plain operators.
 OPSET = 20
@@ -26,7 +27,7 @@ def write_onnx(module: nn.Module, example: Mapping[str, Tensor], info: GraphInfo
         module = without_autograd(module, list(example.values()))
     for talker in ("torch.onnx", "onnxscript"):
         logging.getLogger(talker).setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), winograd_convolutions(module):
         program = torch.onnx.export(
             module,
             tuple(example.values()),

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ppe_export.graphs.spec import Networks
-from ppe_sdk.bundle import ENCODER, GENERATOR, mapper_file
-from ppe_sdk.bundle_writer import USERS_OWN, intact_file, read_sound_manifest
+from ppe_models.checkpoints.clip import ClipCheckpoint, find_clip
+from ppe_models.checkpoints.encoders import EncoderCheckpoint, read_encoder
+from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
+from ppe_models.checkpoints.generators import NAMED, generator_path, load_generator
+from ppe_models.checkpoints.mappers import MapperCheckpoint, read_mapper
+from ppe_models.encoder_files import SHIPPED_ENCODER, choose_encoder, embedded_encoder
+from ppe_sdk.bundle.layout import ENCODER, GENERATOR, mapper_file
+from ppe_sdk.bundle.manifest import DEFAULT_CLIP, GeneratorInfo, Manifest, MapperInfo
+from ppe_sdk.bundle.writer import USERS_OWN, intact_file, read_sound_manifest
+from ppe_sdk.editing.request_parser import canonical_name
 from ppe_sdk.errors import BundleError, InputError, ModelError
 from ppe_sdk.files import sha256
-from ppe_sdk.manifest import DEFAULT_CLIP, GeneratorInfo, Manifest, MapperInfo
 from ppe_sdk.trained_files import FILTERS
-from ppe_sdk.wording import name_of
-from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
-from ppe_training.checkpoints.clip import ClipCheckpoint, find_clip
-from ppe_training.checkpoints.encoders import EncoderCheckpoint, read_encoder
-from ppe_training.checkpoints.load import NAMED, generator_path, load_generator
-from ppe_training.checkpoints.mappers import MapperCheckpoint, read_mapper
-from ppe_training.encoder.store import SHIPPED_ENCODER, choose_encoder, embedded_encoder
 
 NO_GENERATOR, DEFAULT_GENERATOR = "none", "mobile"
 
@@ -30,7 +30,7 @@ class _Generator:
     file: Path | None
 
 
-class Sources:
+class BuildSources:
     def __init__(self, folder: Path) -> None:
         self._folder, self.previous = folder, read_sound_manifest(folder)
         # The names of the previous bundle's mappers and encoder that do not fit the new generator.
@@ -103,17 +103,17 @@ class Sources:
         for mapper in given:
             assert generator is not None
             mapper.check_fits(generator)
-            if (first := named.setdefault(name_of(mapper.text), mapper)) is not mapper:
+            if (first := named.setdefault(canonical_name(mapper.text), mapper)) is not mapper:
                 raise InputError(
                     f"{first.path} and {mapper.path} are both mappers for {mapper.text!r}: "
                     "give one another name, with --mapper NAME=FILE"
                 )
         kept: dict[str, MapperCheckpoint] = {}
         for place, listed in enumerate(self.previous.mappers if self.previous else []):
-            name = name_of(listed.text)
+            name = canonical_name(listed.text)
             if name in named:
                 kept[name] = named[name]
-            elif name in map(name_of, forget):
+            elif name in map(canonical_name, forget):
                 continue
             elif not self._has_generator(generator):
                 self.unfit.append(mapper_file(place))

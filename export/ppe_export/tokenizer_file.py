@@ -2,8 +2,8 @@
 
 import json
 
-from ppe_sdk.tokenizer import END_OF_WORD, WORDS
-from ppe_training.networks.clip import clip_tokenizer
+from ppe_models.networks.clip import clip_tokenizer
+from ppe_sdk.clip.tokenizer import END_OF_WORD, WORDS
 
 
 def tokenizer_json() -> bytes:

@@ -14,9 +14,9 @@ from torch import Tensor
 from ppe_export.gradients import without_autograd
 from ppe_export.graphs import GRAPHS
 from ppe_export.graphs.spec import Networks
-from ppe_sdk.bundle import Graph
+from ppe_models.device import choose_device
+from ppe_sdk.bundle.reader import Graph
 from ppe_sdk.runtimes.protocol import Arrays
-from ppe_training.device import choose_device
 
 # Texts are padded to a multiple of this, and batches to a power of two, so that few shapes are ever recorded.
 TOKEN_STEP = 16

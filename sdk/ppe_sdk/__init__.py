@@ -2,10 +2,15 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ppe_sdk.classification import Classification
-from ppe_sdk.edit import Edit
-from ppe_sdk.editor import Editor
-from ppe_sdk.embedder import Embedder
+from ppe_sdk.editing.editor import Editor
+from ppe_sdk.editing.photos.face import Face
+from ppe_sdk.editing.plan import Step
+from ppe_sdk.editing.protocol import EditorLike
+from ppe_sdk.editing.result import Edit
+from ppe_sdk.embedding.classification import Classification
+from ppe_sdk.embedding.embedder import Embedder
+from ppe_sdk.embedding.protocol import EmbedderLike
+from ppe_sdk.embedding.text_spotting import Writing
 from ppe_sdk.errors import (
     BackendError,
     BundleError,
@@ -20,12 +25,9 @@ from ppe_sdk.errors import (
     ServerError,
 )
 from ppe_sdk.images.reading import read_picture
-from ppe_sdk.photos.face import Face
-from ppe_sdk.planner import Step
-from ppe_sdk.writing import Writing
 
 if TYPE_CHECKING:
-    from ppe_sdk.client import Client
+    from ppe_sdk.remote.client import Client
 
 __all__ = [
     "BackendError",
@@ -35,7 +37,9 @@ __all__ = [
     "Client",
     "Edit",
     "Editor",
+    "EditorLike",
     "Embedder",
+    "EmbedderLike",
     "Face",
     "FaceIndexError",
     "FaceTooSmallError",
@@ -55,6 +59,6 @@ def __getattr__(name: str) -> Any:
     """gRPC is imported only by programs that use it."""
     if name != "Client":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ppe_sdk.client import Client
+    from ppe_sdk.remote.client import Client
 
     return Client

@@ -5,16 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ppe_sdk.bundle import Bundle, bundle_folder
-from ppe_sdk.editor import Editor
-from ppe_sdk.embedder import Embedder
+from ppe_sdk.bundle.layout import bundle_folder
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.clip.filters import ROBUST
+from ppe_sdk.editing.editor import Editor
+from ppe_sdk.editing.protocol import EditorLike
+from ppe_sdk.editing.trained_edits import TrainedEdits
+from ppe_sdk.embedding.embedder import Embedder
+from ppe_sdk.embedding.protocol import EmbedderLike
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike
-from ppe_sdk.filters import ROBUST
-from ppe_sdk.planner import TrainedEdits
 
 if TYPE_CHECKING:
-    from ppe_sdk.client import Client
+    from ppe_sdk.remote.client import Client
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,14 @@ class Connection:
         """Means the same in a process with another working folder, or another home."""
         return self if self.server else replace(self, bundle=bundle_folder(self.bundle).absolute())
 
-    def editor(self, attributes: PathLike | None = None) -> "Editor | Client":
+    def editor(self, attributes: PathLike | None = None) -> EditorLike:
         if not self.server:
             return Editor(self.bundle, self.backend, self.precision, attributes=attributes)
         if attributes:
             raise InputError("a server has its own attributes: leave out --attributes")
         return _client(self.server, ROBUST)
 
-    def embedder(self, filter: str | Path) -> "Embedder | Client":
+    def embedder(self, filter: str | Path) -> EmbedderLike:
         return (
             _client(self.server, filter) if self.server else Embedder(self.bundle, filter, self.backend, self.precision)
         )
@@ -55,6 +58,6 @@ class Connection:
 
 
 def _client(server: str, filter: str | Path) -> "Client":
-    from ppe_sdk.client import Client  # gRPC is imported only by programs that use it.
+    from ppe_sdk.remote.client import Client  # gRPC is imported only by programs that use it.
 
     return Client(server, filter, ca=os.environ.get("PPE_CA"))  # type: ignore[arg-type]

@@ -30,6 +30,10 @@ def local_path(path: PathLike) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111  # `Path.expanduser` raises for a name such as ~draft.jpg.
 
 
+def optional_path(path: PathLike | None) -> Path | None:
+    return None if path is None else local_path(path)
+
+
 def cache_folder() -> Path:
     return user_cache_path("ppe", appauthor=False)
 
@@ -44,13 +48,13 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def key_of(*parts: object) -> str:
+def short_hash(*parts: object) -> str:
     """A short name for the things that a cached file was made from."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 @contextmanager
-def replacing(path: Path, approve: Callable[[Path], None] = lambda partial: None) -> Iterator[Path]:
+def atomic_write(path: Path, approve: Callable[[Path], None] = lambda partial: None) -> Iterator[Path]:
     """Yield a temporary path that takes the place of `path` only if the block finishes.
 
     `approve` is shown the finished file at the last moment, and may raise.
@@ -87,7 +91,7 @@ def check_apart(source: Path, output: Path) -> None:
 
 
 def write_bytes(path: Path, content: bytes | memoryview) -> None:
-    with replacing(path) as partial:
+    with atomic_write(path) as partial:
         partial.write_bytes(content)
 
 

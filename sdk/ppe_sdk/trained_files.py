@@ -7,15 +7,16 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from ppe_sdk import arrayfile, direction, filters
-from ppe_sdk.atlas import Atlas
-from ppe_sdk.bundle import ATLAS, Bundle
-from ppe_sdk.bundle_writer import SHIPPED, USERS_OWN, BundleWriter, amending_bundle
-from ppe_sdk.direction import TrainedDirection
+from ppe_sdk.bundle import arrayfile
+from ppe_sdk.bundle.layout import ATLAS
+from ppe_sdk.bundle.manifest import Manifest
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.bundle.writer import SHIPPED, USERS_OWN, BundleWriter, amending_bundle
+from ppe_sdk.clip.filters import FILTER_PREFIX, NO_FILTER, Filter, filter_file
+from ppe_sdk.editing.direction import DIRECTION_PREFIX, TrainedDirection, direction_file
+from ppe_sdk.editing.instant.atlas import Atlas
 from ppe_sdk.errors import InputError, ModelError
-from ppe_sdk.files import home, key_of, write_bytes
-from ppe_sdk.filters import NONE, Filter
-from ppe_sdk.manifest import Manifest
+from ppe_sdk.files import home, short_hash, write_bytes
 
 DATA = Path(str(resources.files("ppe_sdk") / "data"))
 SHIPPED_ATLAS = DATA / "mobile.atlas.safetensors"
@@ -36,15 +37,13 @@ class _Kind:
         return getattr(getattr(manifest, self.owner, None), "id", None)
 
 
-DIRECTIONS = _Kind(
-    direction.PREFIX, DATA / "edits", "generator", lambda details: direction.listed_name(details["text"])
-)
-FILTERS = _Kind(filters.PREFIX, DATA / "filters", "clip", lambda details: filters.listed_name(details["name"]))
+DIRECTIONS = _Kind(DIRECTION_PREFIX, DATA / "edits", "generator", lambda details: direction_file(details["text"]))
+FILTERS = _Kind(FILTER_PREFIX, DATA / "filters", "clip", lambda details: filter_file(details["name"]))
 
 
 def own_names(name: str) -> set[str]:
     """Those under which a bundle would list a direction or a filter that a user calls this."""
-    return {direction.listed_name(name), filters.listed_name(name)}
+    return {direction_file(name), filter_file(name)}
 
 
 def carry_over(writer: BundleWriter, forgotten: Collection[str] = ()) -> None:
@@ -64,7 +63,7 @@ def add_direction(writer: BundleWriter, path: Path) -> None:
     if writer.manifest.generator is None:
         raise ModelError(f"{path} needs a generator, and this bundle has none")
     text = TrainedDirection.read(path, writer.manifest.generator).text
-    writer.add(direction.listed_name(text), USERS_OWN, path.read_bytes())
+    writer.add(direction_file(text), USERS_OWN, path.read_bytes())
 
 
 def install_direction(bundle: Bundle, path: Path) -> None:
@@ -73,21 +72,23 @@ def install_direction(bundle: Bundle, path: Path) -> None:
 
 
 def check_filter_name(name: str) -> str:
-    if name == NONE or not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,49}", name):
-        raise InputError(f"a filter's name has 1 to 50 of a-z, 0-9, - and _, and is not {NONE}: {name!r} will not do")
+    if name == NO_FILTER or not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,49}", name):
+        raise InputError(
+            f"a filter's name has 1 to 50 of a-z, 0-9, - and _, and is not {NO_FILTER}: {name!r} will not do"
+        )
     return name
 
 
 def add_filter(writer: BundleWriter, path: Path, name: str | None = None) -> None:
     found = Filter.read(path, writer.manifest.clip)
     named = replace(found, name=check_filter_name(name or found.name))
-    writer.add(filters.listed_name(named.name), USERS_OWN, named.encode(writer.manifest.clip))
+    writer.add(filter_file(named.name), USERS_OWN, named.encode(writer.manifest.clip))
 
 
 def install_filter(bundle: Bundle, trained: Filter) -> Path:
     """Returns a copy in the home folder, which outlives the bundle."""
     content = trained.encode(bundle.manifest.clip)
-    write_bytes(copy := home() / "filters" / f"{trained.name}-{key_of(content)}.safetensors", content)
+    write_bytes(copy := home() / "filters" / f"{trained.name}-{short_hash(content)}.safetensors", content)
     with amending_bundle(bundle.folder) as writer:
         add_filter(writer, copy)
     return copy

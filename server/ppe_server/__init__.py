@@ -1,1 +1,6 @@
-"""The gRPC server: `ppe serve`."""
+"""The server: a core that knows no protocol, and gRPC in front of it."""
+
+from ppe_server.lifecycle import run_server
+from ppe_server.settings import ServerSettings
+
+__all__ = ["ServerSettings", "run_server"]

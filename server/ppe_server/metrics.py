@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import prometheus_client as prometheus
 
+from ppe_sdk.errors import ServerError
+
 SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 ROWS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 
@@ -21,6 +23,13 @@ class Metrics:
         self._rows = prometheus.Histogram(
             "ppe_batch_rows", "Rows in a batch", ["graph"], registry=registry, buckets=ROWS
         )
+
+    def export(self, host: str, port: int) -> int:
+        """Serves them over HTTP, on a thread. Returns the port."""
+        try:
+            return prometheus.start_http_server(port, host, self.registry)[0].server_port
+        except OSError as error:
+            raise ServerError(f"cannot serve metrics on {host}:{port}: {error.strerror}") from error
 
     def batches(self, graph: str) -> Callable[[int], None]:
         return self._rows.labels(graph).observe

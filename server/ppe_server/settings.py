@@ -5,28 +5,30 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ppe_sdk import InputError
-from ppe_sdk.wire import is_loopback
+from ppe_sdk.remote.addresses import is_loopback
 
 LOOPBACK = "127.0.0.1"
 SHORTEST_TOKEN = 16
 
 
-@dataclass(frozen=True)
-class Settings:
-    bundle: Path | None
-    backend: str
-    precision: str
-    host: str
-    port: int
-    certificate: Path | None
-    key: Path | None
-    token_file: Path | None
-    insecure: bool
-    metrics_port: int | None
-    insecure_metrics: bool
-    queue: int
-    max_message: int
-    grace: float
+@dataclass(frozen=True, kw_only=True)
+class ServerSettings:
+    """The options of `ppe serve`."""
+
+    bundle: Path | None = None
+    backend: str = "auto"
+    precision: str = "auto"
+    host: str = LOOPBACK
+    port: int = 50051
+    certificate: Path | None = None
+    key: Path | None = None
+    token_file: Path | None = None
+    insecure: bool = False
+    metrics_port: int | None = None
+    insecure_metrics: bool = False
+    queue_capacity: int = 64
+    max_message_bytes: int = 64 * 2**20
+    grace_seconds: float = 25.0
 
     @property
     def address(self) -> str:
@@ -36,7 +38,7 @@ class Settings:
     def metrics_host(self) -> str:
         return self.host if self.insecure_metrics else LOOPBACK
 
-    def protection(self) -> tuple[str | None, tuple[bytes, bytes] | None]:
+    def credentials(self) -> tuple[str | None, tuple[bytes, bytes] | None]:
         """The token, and the key with its certificate."""
         if (self.certificate is None) != (self.key is None):
             raise InputError("TLS needs both --certificate and --key")

@@ -4,7 +4,7 @@ import typer
 from PIL import Image
 
 from ppe_cli.main import app
-from ppe_sdk.runtimes import has_driver
+from ppe_sdk.runtimes.registry import has_driver
 
 
 def test_edit_gives_the_sdks_picture(ppe, bundle, editor):

@@ -6,8 +6,9 @@ import pytest
 
 from ppe_export.build import build_bundle
 from ppe_sdk import BundleError, Editor, InputError
-from ppe_sdk.bundle import MANIFEST, TOKENIZER, Bundle
-from ppe_sdk.direction import listed_name
+from ppe_sdk.bundle.layout import MANIFEST, TOKENIZER
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.editing.direction import direction_file
 from ppe_sdk.trained_files import DIRECTIONS, install_direction
 from support.bundles import linked_copy, overwrite
 
@@ -46,7 +47,7 @@ def test_embeddings_only(tiny_bundle, tmp_path):
 
 def test_a_users_direction_outlives_a_rebuild_until_forgotten(bundle, tmp_path):
     def origin(**options):
-        return build_bundle(folder, **options).manifest.files[listed_name("pale")].recipe
+        return build_bundle(folder, **options).manifest.files[direction_file("pale")].recipe
 
     folder = linked_copy(bundle, tmp_path / "bundle")
     install_direction(Bundle(folder), DIRECTIONS.shipped / "pale.edit.safetensors")

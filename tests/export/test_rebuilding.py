@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from ppe_export.build import build_bundle
+from ppe_models.checkpoints.seeded import seeded_stylegan2
 from ppe_sdk import Editor
-from ppe_sdk.bundle import MANIFEST, Bundle
-from ppe_training.checkpoints.seeded import seeded_stylegan2
+from ppe_sdk.bundle.layout import MANIFEST
+from ppe_sdk.bundle.reader import Bundle
 from support.bundles import TINY, linked_copy, overwrite
 from support.checkpoints import mapper_state, styleclip_file
 
@@ -77,7 +78,7 @@ def test_another_truncation_is_exported_again(tiny_bundle, tiny_checkpoint, tmp_
         if step == "sample fp32: exporting":
             raise Exporting
 
-    monkeypatch.setattr("ppe_sdk.latents.TRUNCATION", 0.5)
+    monkeypatch.setattr("ppe_sdk.editing.latents.TRUNCATION", 0.5)
     with pytest.raises(Exporting):
         build_bundle(linked_copy(tiny_bundle, tmp_path / "bundle"), tiny_checkpoint, progress=stop_at_the_first_export)
 

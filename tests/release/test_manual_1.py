@@ -55,7 +55,7 @@ OPTIONS = {
 
 @pytest.fixture
 def files(ppe, portraits, bundle, monkeypatch):
-    monkeypatch.setattr("ppe_sdk.bundle.home", lambda: bundle.parent)
+    monkeypatch.setattr("ppe_sdk.bundle.layout.home", lambda: bundle.parent)
     Image.fromarray(portraits[0][::2, ::2]).save("me.jpg")
     for folder in ("phone-photos", "holiday/2026", "products", "photos"):
         Path(folder).mkdir(parents=True)

@@ -8,7 +8,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from ppe_sdk import Editor, Embedder, Face
-from ppe_sdk.parity import cosine, psnr
+from ppe_sdk.runtimes.parity import cosine, psnr
 from support.bundles import unpack_version_1
 from support.tables import table
 

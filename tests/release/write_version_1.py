@@ -18,14 +18,14 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import ExifTags, Image
-from safetensors.torch import load_file, save_file
-
-from ppe_sdk import Editor, Embedder
-from ppe_sdk.bundle import Bundle
 from ppe_sdk.photos.inversion import LatentSpace
 from ppe_training.checkpoints.encoders import encode_small_encoder
 from ppe_training.checkpoints.seeded import seeded_stylegan2, write_seeded_clip
 from ppe_training.networks.encoder import SmallEncoder
+from safetensors.torch import load_file, save_file
+
+from ppe_sdk import Editor, Embedder
+from ppe_sdk.bundle import Bundle
 
 ARCHIVE = Path(__file__).with_name("version-1.tar.xz").absolute()
 PPE = [sys.executable, "-c", "from ppe_cli.main import main; main()"]

@@ -19,19 +19,19 @@ from packaging.requirements import Requirement
 from PIL import Image
 
 from ppe_sdk import BackendError, BundleError, Client, Editor, Embedder, InputError, ServerError
-from ppe_sdk.bundle_writer import writing_bundle
-from ppe_sdk.engine import Engine
-from ppe_sdk.parity import cosine
+from ppe_sdk.bundle.writer import writing_bundle
+from ppe_sdk.runtimes.engine import Engine
+from ppe_sdk.runtimes.parity import cosine
 from support.bundles import linked_copy
 from support.scenes import scene
 
 PHOTO = scene((96, 96))
-PATIENCE = 120
+IDLE_TIMEOUT = 120
 
 
 def in_child(method, work, *arguments):
     with multiprocessing.get_context(method).Pool(1) as pool:
-        return pool.apply_async(work, arguments).get(PATIENCE)
+        return pool.apply_async(work, arguments).get(IDLE_TIMEOUT)
 
 
 def use_editor(editor):
@@ -132,7 +132,7 @@ def test_a_forked_child_edits_photos(bundle, portraits, tmp_path, backend):
     command = [sys.executable, "-c", FORKING, tmp_path / "bundle", backend, tmp_path / "me.png"]
     with subprocess.Popen(command, start_new_session=True) as program:
         try:
-            assert program.wait(PATIENCE) == 0
+            assert program.wait(IDLE_TIMEOUT) == 0
         except subprocess.TimeoutExpired:
             os.killpg(program.pid, signal.SIGKILL)
             raise
@@ -141,7 +141,7 @@ def test_a_forked_child_edits_photos(bundle, portraits, tmp_path, backend):
 def test_a_fork_while_an_engine_runs_raises_at_once(small_editor, monkeypatch):
     running, forked = threading.Event(), threading.Event()
     monkeypatch.setattr(
-        "ppe_sdk.engine._run_in_pieces", lambda *_: (running.set(), forked.wait(), {"w": np.ones((1, 24))})[2]
+        "ppe_sdk.runtimes.engine._run_in_batches", lambda *_: (running.set(), forked.wait(), {"w": np.ones((1, 24))})[2]
     )
     (thread := threading.Thread(target=small_editor.sample, args=[1])).start()
     try:

@@ -3,8 +3,8 @@ import shutil
 import tarfile
 from pathlib import Path
 
-from ppe_sdk.bundle import Bundle
-from ppe_sdk.bundle_writer import writing_bundle
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.bundle.writer import writing_bundle
 
 TINY = {"channels": (32, 32, 16, 8), "latent": 24, "depth": 2}
 

@@ -2,7 +2,7 @@ import os
 
 import torch
 
-from ppe_training.networks.mapper import LEVELS, RATE, layer_names
+from ppe_models.networks.mapper import LEVELS, RATE, layer_names
 
 
 class RunsCode:

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from ppe_sdk.bundle import Bundle
+from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.images.reading import read_picture
 from ppe_training.evaluation.edits import Evaluator
+from ppe_training.evaluation.edits_under_test import EditUnderTest, edit_from_text
 from ppe_training.evaluation.face_embedder import FaceEmbedder
-from ppe_training.evaluation.subjects import Subject, text_subject
 from ppe_training.vocabulary import choose_vocabulary
 
 
@@ -16,7 +16,7 @@ def evaluator(editor, bundle):
 
 @pytest.mark.parametrize(("text", "instant"), [("grey hair", False), ("grey hair", True), ("no smile", True)])
 def test_edits_do_what_they_say(evaluator, editor, text, instant):
-    result = evaluator.measure(text_subject(editor, text, instant))
+    result = evaluator.measure(edit_from_text(editor, text, instant))
     measures = result.measures
     assert measures.effect > 0.08 and measures.backdrop < 8 and measures.identity is None
     assert measures.indicator == pytest.approx(np.abs(list(result.protected.values())).mean() / measures.effect)
@@ -29,7 +29,7 @@ def test_backdrop_counts_the_top_corners_alone(evaluator, editor):
         picture[123:] = 0
         return picture
 
-    assert evaluator.measure(Subject("pale", 1, "paint", "paint", repaint)).measures.backdrop == 4
+    assert evaluator.measure(EditUnderTest("pale", 1, "paint", "paint", repaint)).measures.backdrop == 4
 
 
 def test_the_recogniser_tells_people_apart(shared):

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from ppe_sdk import Editor, InputError
-from ppe_sdk.bundle import Bundle
-from ppe_sdk.hierarchy import read_hierarchy
-from ppe_sdk.parity import cosine
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.editing.instant.hierarchy import read_hierarchy
+from ppe_sdk.runtimes.parity import cosine
 from ppe_training.attributes import propose_attributes
 from ppe_training.vocabulary import default_hierarchy, read_image_set
 

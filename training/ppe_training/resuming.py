@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ppe_sdk import arrayfile
+from ppe_sdk.bundle import arrayfile
 from ppe_sdk.errors import ModelError
-from ppe_sdk.files import home, key_of, write_bytes
+from ppe_sdk.files import home, short_hash, write_bytes
 
 
-class SavedRun:
+class ResumeState:
     """Named after all that the run depends on, so that a run with other settings never picks it up."""
 
     def __init__(self, *settings: object) -> None:
         parts = (hashlib.sha256(part.tobytes()).digest() if isinstance(part, np.ndarray) else part for part in settings)
-        self.path = home() / "runs" / f"{key_of(*parts)}.safetensors"
+        self.path = home() / "runs" / f"{short_hash(*parts)}.safetensors"
 
     def load(self, device: torch.device) -> tuple[int, dict[str, Tensor]]:
         """The steps done and the state after them: none, if there is no sound file."""
@@ -31,7 +31,7 @@ class SavedRun:
         arrays = {name: values.detach().cpu().numpy() for name, values in state.items()}
         write_bytes(self.path, arrayfile.encode("run", arrays, {"steps": steps}))
 
-    def remembered(self, make: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    def cached(self, make: Callable[[], dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
         """For a stage that is done in one go: what it made before, if it got that far."""
         with suppress(ModelError):
             return arrayfile.read(self.path, "run")[0]

@@ -1,6 +1,7 @@
 """What Predict works from: the attribute hierarchy, and the image set I as CLIP embeddings."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -8,15 +9,21 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from ppe_models.latent_files import load_numpy, read_latents
 from ppe_sdk import Editor, Embedder
-from ppe_sdk.atlas import Atlas
-from ppe_sdk.bundle import ATLAS, Bundle
+from ppe_sdk.bundle.layout import ATLAS
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.clip.text_encoder import TextEncoder, l2_normalise
+from ppe_sdk.editing.instant.atlas import Atlas
+from ppe_sdk.editing.instant.hierarchy import Hierarchy, read_hierarchy
+from ppe_sdk.editing.instant.predict import PROTECTED
+from ppe_sdk.editing.instant.targets import EditTarget, TargetEncoder
+from ppe_sdk.editing.request_parser import parse_request
 from ppe_sdk.errors import InputError
-from ppe_sdk.hierarchy import Hierarchy, read_hierarchy
+from ppe_sdk.files import PathLike, local_path
 from ppe_sdk.images.folders import pictures_in
 from ppe_sdk.images.photo import Picture
-from ppe_sdk.text_encoder import unit_rows
-from ppe_training.latent_files import load_numpy, read_latents
+from ppe_sdk.runtimes.selection import open_engine
 
 LEAST_IMAGES = 16
 GENERATED_IMAGES = 256
@@ -34,12 +41,36 @@ def default_hierarchy() -> Hierarchy:
     return read_hierarchy(str(resources.files("ppe_training") / "data" / "attributes.json"))
 
 
-def choose_vocabulary(bundle: Bundle, attributes: Path | None = None, image_set: Path | None = None) -> Vocabulary:
+def choose_vocabulary(
+    bundle: Bundle, attributes: PathLike | None = None, image_set: PathLike | None = None
+) -> Vocabulary:
     """Each part is the given one, else the atlas's, else the default hierarchy or newly generated faces."""
     atlas = Atlas.of(bundle) if ATLAS in bundle.manifest.files else None
-    hierarchy = read_hierarchy(attributes) if attributes else atlas.hierarchy if atlas else default_hierarchy()
-    images = read_image_set(image_set, bundle) if image_set else atlas.images if atlas else _embed_latents(bundle, None)
-    return Vocabulary(hierarchy, images)
+    usual_hierarchy = atlas.hierarchy if atlas else default_hierarchy()
+    hierarchy = read_hierarchy(attributes) if attributes else usual_hierarchy
+    if image_set:
+        return Vocabulary(hierarchy, read_image_set(local_path(image_set), bundle))
+    return Vocabulary(hierarchy, atlas.images if atlas else _embed_latents(bundle, None))
+
+
+def predict_entanglements(
+    text: str,
+    count: int = PROTECTED,
+    *,
+    attributes: PathLike | None = None,
+    image_set: PathLike | None = None,
+    bundle: PathLike | None = None,
+    backend: str = "auto",
+    precision: str = "auto",
+) -> list[EditTarget]:
+    """Each attribute that the text asks for. They share a `prediction`, whose `names` an edit would drag along."""
+    opened = Bundle(bundle)
+    asked = [clause.attribute for clause in parse_request(text)]
+    vocabulary = choose_vocabulary(opened, attributes, image_set)
+    with closing(open_engine(opened.graph("text"), backend, precision)) as engine:
+        texts = TextEncoder(opened, engine)
+        texts.tokenizer.encode(text)  # Refuses a text that is too long, even if each of its clauses is not.
+        return TargetEncoder(texts.embed, vocabulary.hierarchy, vocabulary.images).encode(asked, count)
 
 
 def read_image_set(path: Path, bundle: Bundle) -> np.ndarray:
@@ -67,7 +98,7 @@ def _as_embeddings(path: Path, array: np.ndarray, dimensions: int) -> np.ndarray
     if not np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=0.02):
         raise InputError(f"{path} has rows that are not of length 1, as embeddings are: give latents as W+, in 3 axes")
     _check_count(path, len(np.unique(vectors, axis=0)))
-    return unit_rows(vectors)
+    return l2_normalise(vectors)
 
 
 def _check_count(path: Path, count: int) -> None:

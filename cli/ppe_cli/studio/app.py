@@ -13,8 +13,8 @@ import gradio as gr
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from ppe_cli.studio.classifying import classifying_tab
-from ppe_cli.studio.editing import editing_tab
+from ppe_cli.studio.classify_tab import classifying_tab
+from ppe_cli.studio.edit_tab import editing_tab
 from ppe_sdk import BundleError, ServerError
 from ppe_sdk.connection import Connection
 

@@ -6,9 +6,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ppe_export.graphs.spec import PROBE_SEED, GraphSpec, Networks
-from ppe_sdk.filters import GATE
-from ppe_training.networks.clip import ImageTower, TextTower, gate_logits, tokens_of
-from ppe_training.networks.generator import to_bytes
+from ppe_models.networks.clip import ImageTower, TextTower, gate_logits, tokens_of
+from ppe_models.networks.generator import to_bytes
+from ppe_sdk.clip.filters import GATE_WEIGHTS
 
 PROBE_TEXTS = ["grey hair", "a", "a photo of a café in the rain, with 3 bicycles leaning on its window"]
 
@@ -49,7 +49,7 @@ def _image_probes(networks: Networks) -> dict[str, Tensor]:
     tower, random = ImageTower(networks.clip), np.random.default_rng(PROBE_SEED)
     layers = [torch.from_numpy(random.standard_normal((3, 3, n, n), np.float32)) / n**0.5 for n in (2, 5, 16, 64)]
     clouds = torch.stack([F.interpolate(layer, tower.size, mode="bicubic") for layer in layers]).sum(0)
-    gate = {name: _matrix(*shape) for name, shape in zip(GATE, tower.gate_shapes, strict=True)}
+    gate = {name: _matrix(*shape) for name, shape in zip(GATE_WEIGHTS, tower.gate_shapes, strict=True)}
     gate["gate_out"][1:, -1] = -3
     return {"pixels": to_bytes(clouds.tanh()).contiguous()} | gate | _projection(networks)
 
@@ -65,7 +65,7 @@ IMAGE = GraphSpec(
     ("clip",),
     max_batch=64,
     cpu_batch=32,
-    shared=(*GATE, "projection"),
+    shared=(*GATE_WEIGHTS, "projection"),
 )
 TEXT = GraphSpec(
     _Text, _text_probes, {"embeddings": "cosine"}, ("clip",), max_batch=256, cpu_batch=256, shared=("projection",)

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from ppe_export.graphs.spec import PROBE_SEED, GraphSpec, Networks
-from ppe_sdk.latents import draw_noise
-from ppe_training.networks.generator import to_bytes
+from ppe_models.networks.generator import to_bytes
+from ppe_sdk.editing.latents import sample_z
 
 
 class _Sample(nn.Module):
@@ -32,7 +32,7 @@ class _Edit(nn.Module):
 
 
 def _sample_probes(networks: Networks) -> dict[str, Tensor]:
-    return {"noise": torch.from_numpy(draw_noise(2, networks.generator.mapping.noise_width, PROBE_SEED))}
+    return {"noise": torch.from_numpy(sample_z(2, networks.generator.mapping.noise_width, PROBE_SEED))}
 
 
 def _edit_probes(networks: Networks) -> dict[str, Tensor]:
@@ -41,7 +41,7 @@ def _edit_probes(networks: Networks) -> dict[str, Tensor]:
     rows = generator.latent_shape[0]
     wild = generator.sample(64, PROBE_SEED, truncation=1.0)
     latents = torch.stack([generator.sample(1, PROBE_SEED)[0], wild[1 + torch.arange(rows) // 6, 0]])
-    offsets = generator.styles(wild).std(0) * torch.from_numpy(draw_noise(2, generator.style_width, PROBE_SEED))
+    offsets = generator.styles(wild).std(0) * torch.from_numpy(sample_z(2, generator.style_width, PROBE_SEED))
     edited = torch.tensor([[0.0], [1.0]])
     probes = {"latents": latents, "offsets": 0.2 * edited * offsets}
     if count := len(networks.mappers):

@@ -11,13 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ppe_sdk.bundle import ENCODER, GENERATOR, Bundle, mapper_file
-from ppe_sdk.manifest import ClipInfo, GraphInfo
-from ppe_training.checkpoints.checkpoint import GeneratorCheckpoint
-from ppe_training.checkpoints.clip import load_clip
-from ppe_training.checkpoints.encoders import EncoderCheckpoint, read_encoder
-from ppe_training.checkpoints.mappers import MapperCheckpoint, read_mapper
-from ppe_training.networks.generator import Generator
+from ppe_models.checkpoints.clip import load_clip
+from ppe_models.checkpoints.encoders import EncoderCheckpoint, read_encoder
+from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
+from ppe_models.checkpoints.mappers import MapperCheckpoint, read_mapper
+from ppe_models.networks.generator import Generator
+from ppe_sdk.bundle.layout import ENCODER, GENERATOR, mapper_file
+from ppe_sdk.bundle.manifest import ClipInfo, GraphInfo
+from ppe_sdk.bundle.reader import Bundle
 
 PROBE_SEED = 7
 USUAL_TOKENS = 12

@@ -10,19 +10,20 @@ from importlib import import_module
 from pathlib import Path
 from typing import TextIO
 
-from ppe_sdk.asking import weighted
-from ppe_sdk.classification import TEMPLATE, prompts_for
+from ppe_sdk.clip.filters import ROBUST
 from ppe_sdk.connection import Connection
+from ppe_sdk.editing.arguments import weighted_edits
+from ppe_sdk.editing.photos.face_search import FaceChoice, check_face_choice
+from ppe_sdk.embedding.classification import TEMPLATE, prompts_for
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, check_apart, local_path
-from ppe_sdk.filters import ROBUST
 from ppe_sdk.jobs import formats
-from ppe_sdk.jobs.definitions import ClassifyJob, EditJob, EmbedJob, WritingJob
 from ppe_sdk.jobs.driver import RunOptions, run_job
+from ppe_sdk.jobs.editing import EditJob
+from ppe_sdk.jobs.embedding import ClassifyJob, EmbedJob, WritingJob
 from ppe_sdk.jobs.listing import list_pictures, list_texts
 from ppe_sdk.jobs.outputs import FileOutput, FolderOutput, Output, StreamOutput
 from ppe_sdk.jobs.summary import Summary
-from ppe_sdk.photos.finding import Choice, check_choice
 
 Inputs = PathLike | Sequence[PathLike]
 
@@ -35,7 +36,7 @@ def edit_pictures(
     out: PathLike,
     *,
     instant: bool = False,
-    face: Choice = None,
+    face: FaceChoice = None,
     aligned: bool = False,
     plain: bool = False,
     attributes: PathLike | None = None,
@@ -43,9 +44,9 @@ def edit_pictures(
     options: RunOptions = USUAL,
 ) -> Summary:
     """Edit each picture as `Editor.edit` does, into a file of the same name in the folder `out`."""
-    check_choice(face, aligned, None)
-    strengths = {text: strength for text, strength in weighted(edits, 1.0) if isinstance(text, str)}
-    if len(strengths) < len(weighted(edits, 1.0)):
+    check_face_choice(face, aligned, None)
+    strengths = {text: strength for text, strength in weighted_edits(edits, 1.0) if isinstance(text, str)}
+    if len(strengths) < len(weighted_edits(edits, 1.0)):
         raise InputError("a job takes its edits as texts: add a direction's file to the bundle with `ppe build --edit`")
     keywords = {"instant": instant, "face": face, "aligned": aligned, "plain": plain}
     job = EditJob(connection.absolute(), strengths, keywords, local_path(attributes).absolute() if attributes else None)

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from ppe_sdk.batching import batched
+from ppe_sdk.bundle.protocol import BundleHandle
 from ppe_sdk.errors import BackendError, BundleError, InputError, PPEError
 from ppe_sdk.jobs.definitions import Description, Job, Outcome, Task
 
@@ -96,7 +97,7 @@ class _Worker:
     def __init__(self, job: Job, identity: dict[str, Any], cores: int) -> None:
         os.environ["PPE_THREADS"] = str(cores)
         self._job, self._identity = job, identity
-        self._engines: Any = None
+        self._engines: BundleHandle | None = None
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
         result: list[Outcome] | PPEError
@@ -108,7 +109,7 @@ class _Worker:
             result = error
         return {"result": pickle.dumps(result)}
 
-    def _open(self) -> Any:
+    def _open(self) -> BundleHandle:
         engines = self._job.open()
         own = self._job.describe(engines).identity
         if differing := [name for name in own if own[name] != self._identity.get(name)]:

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from tqdm import tqdm
 
+from ppe_sdk.editing.plan import Step
 from ppe_sdk.errors import InputError
 from ppe_sdk.jobs.definitions import Description, Job, Outcome, Task
 from ppe_sdk.jobs.enrolment import Enrolment
@@ -17,7 +18,6 @@ from ppe_sdk.jobs.listing import Item, PassedOver
 from ppe_sdk.jobs.local import LocalExecutor
 from ppe_sdk.jobs.outputs import Output
 from ppe_sdk.jobs.summary import NAMED, Summary
-from ppe_sdk.planner import Step
 
 FAILED = "error is not null"
 

@@ -7,11 +7,11 @@ from fnmatch import fnmatch
 from functools import lru_cache
 from pathlib import Path
 
+from ppe_sdk.editing.photos.face import FACE_ENDING
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PARTIAL, PathLike, local_path
 from ppe_sdk.images.folders import WILDCARD, files_in, is_hidden, matches
 from ppe_sdk.images.formats import FORMAT_BY_ENDING, format_of
-from ppe_sdk.photos.face import ENDING
 from ppe_sdk.tables.reading import TEXT, read_list
 
 RECORD_ENDING = ".ppe-job"
@@ -67,7 +67,7 @@ def only_items(listed: Iterable[Item | PassedOver]) -> Iterator[Item]:
 
 
 def names_a_picture(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in (*FORMAT_BY_ENDING, ENDING)
+    return Path(path).suffix.lower() in (*FORMAT_BY_ENDING, FACE_ENDING)
 
 
 def _list_input(given: Path, is_one_of_several: bool, out: Path | None) -> Iterator[Item | PassedOver]:

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ppe_sdk.errors import OutputError
-from ppe_sdk.files import replacing, sha256
+from ppe_sdk.files import atomic_write, sha256
 from ppe_sdk.images import xmp
 from ppe_sdk.jobs.definitions import digest_of
 from ppe_sdk.jobs.ledger import Ledger
@@ -59,7 +59,7 @@ class OwnFiles:
                     self._ledger.forget_written(name, digest)
                 raise
 
-        return replacing(self.folder / name, approve)
+        return atomic_write(self.folder / name, approve)
 
     def remove(self, name: str) -> None:
         if self.is_own(name):

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ppe_sdk.bundle import Graph
+from ppe_sdk.bundle.reader import Graph
 
 Arrays = dict[str, np.ndarray]
 

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.ray_cluster import local_ray
-from ppe_sdk.parity import cosine, psnr
+from ppe_sdk.runtimes.parity import cosine, psnr
 from support.servers import PPE
 
 PHOTOS = 14

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from pyarrow import parquet
 
-from ppe_sdk.parity import cosine
+from ppe_sdk.runtimes.parity import cosine
 from support.pictures import labelled
 from support.tables import table
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ppe_sdk.bundle import Bundle
-from ppe_sdk.direction import TrainedDirection
-from ppe_sdk.filters import Filter
-from ppe_sdk.runtimes import load_backend
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.clip.filters import Filter
+from ppe_sdk.editing.direction import TrainedDirection
+from ppe_sdk.runtimes.registry import load_backend
 from ppe_sdk.trained_files import install_direction, install_filter
 from support.bundles import linked_copy
 from support.servers import serving

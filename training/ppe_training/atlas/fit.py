@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ppe_sdk.atlas import Atlas
+from ppe_sdk.editing.instant.atlas import Atlas
+from ppe_sdk.editing.instant.hierarchy import Hierarchy, attributes_of, phrases_of
 from ppe_sdk.files import write_bytes
-from ppe_sdk.hierarchy import Hierarchy, attributes_of, phrases_of
 from ppe_training.atlas.gradients import GRID, batch_gradients
 from ppe_training.atlas.survey import survey
-from ppe_training.resuming import SavedRun
-from ppe_training.rig import Rig
+from ppe_training.frozen_models import FrozenModels
+from ppe_training.resuming import ResumeState
 
 BATCH = 4
 STACKED = ("identity", "backdrop")
@@ -24,32 +24,34 @@ EYES_AND_NOSE = np.s_[4:7, 3:7]
 
 
 @dataclass(frozen=True)
-class Settings:
+class AtlasSettings:
     faces: int = 48
     components: int = 112
     images: int = 512
 
 
-def fit_atlas(rig: Rig, settings: Settings, hierarchy: Hierarchy, image_set: np.ndarray | None, path: Path) -> None:
+def fit_atlas(
+    models: FrozenModels, settings: AtlasSettings, hierarchy: Hierarchy, image_set: np.ndarray | None, path: Path
+) -> None:
     """With no `image_set`, the surveyed faces are it."""
-    phrases = rig.embed_texts(phrases_of(hierarchy))
-    run = SavedRun(rig.key, settings, hierarchy, image_set)
+    phrases = models.embed_texts(phrases_of(hierarchy))
+    run = ResumeState(models.key, settings, hierarchy, image_set)
     bare = np.delete(phrases, np.s_[len(attributes_of(hierarchy)) : 2 * len(attributes_of(hierarchy))], 0)
-    state = {name: values.cpu().numpy() for name, values in _gather(rig, run, settings, bare, image_set).items()}
-    write_bytes(path, _summarise(rig, state, hierarchy, phrases).encode())
+    state = {name: values.cpu().numpy() for name, values in _gather(models, run, settings, bare, image_set).items()}
+    write_bytes(path, _summarise(models, state, hierarchy, phrases).encode())
     run.discard()
 
 
 def _gather(
-    rig: Rig, run: SavedRun, settings: Settings, phrases: np.ndarray, image_set: np.ndarray | None
+    models: FrozenModels, run: ResumeState, settings: AtlasSettings, phrases: np.ndarray, image_set: np.ndarray | None
 ) -> dict[str, Tensor]:
-    done, state = run.load(rig.device)
+    done, state = run.load(models.device)
     if not state:
-        state = survey(rig, phrases, image_set, settings.faces, settings.components, settings.images)
+        state = survey(models, phrases, image_set, settings.faces, settings.components, settings.images)
         run.save(0, state)
     batches = state["styles"].split(BATCH)
     for number in tqdm(range(done, len(batches)), "fitting the atlas", len(batches), initial=done, disable=None):
-        for name, values in batch_gradients(rig, batches[number], state["basis"], number).items():
+        for name, values in batch_gradients(models, batches[number], state["basis"], number).items():
             if name in state:
                 values = torch.cat([state[name], values]) if name in STACKED else state[name] + values
             state[name] = values
@@ -57,29 +59,29 @@ def _gather(
     return state
 
 
-def _summarise(rig: Rig, state: dict[str, np.ndarray], hierarchy: Hierarchy, phrases: np.ndarray) -> Atlas:
-    covered, faces = slice(rig.preview.channels), len(state["styles"])
+def _summarise(models: FrozenModels, state: dict[str, np.ndarray], hierarchy: Hierarchy, phrases: np.ndarray) -> Atlas:
+    covered, faces = slice(models.preview.channels), len(state["styles"])
     response = state["response"][:, covered] / faces
     footprints = (state["footprints"][:, covered] / state["visits"].clip(1)).reshape(GRID, GRID, -1)
     backdrop, identity = (state[name][:, covered] for name in ("backdrop", "identity"))
     return Atlas(
-        rig.info.label,
-        rig.clip.id,
-        rig.identity.name,
+        models.info.label,
+        models.clip.id,
+        models.identity.name,
         hierarchy,
         phrases,
         state["images"],
-        rig.spread[covered].cpu().numpy(),
+        models.channel_std[covered].cpu().numpy(),
         state["basis"],
         response,
-        association=state["association"][:, covered],
+        style_covariance=state["association"][:, covered],
         scatter=state["scatter"],
-        crowd=int(state["crowd"]),
+        sample_count=int(state["crowd"]),
         pixels=_mean_one(footprints.sum((0, 1))),
         features=_mean_one(footprints[EYES_AND_NOSE].sum((0, 1))),
         backdrop=_mean_one(np.square(backdrop).sum(0)),
         identity=_mean_one(np.square(identity).sum(0)),
-        fickleness=_mean_one((state["energy"][covered] / faces - np.square(response).sum(0)).clip(0)),
+        response_variance=_mean_one((state["energy"][covered] / faces - np.square(response).sum(0)).clip(0)),
         backdrop_modes=_modes(backdrop, BACKDROP_MODES),
         identity_modes=_modes(identity, IDENTITY_MODES),
     )

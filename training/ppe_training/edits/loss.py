@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ppe_sdk.aims import Aim
-from ppe_sdk.predict import Predictor
-from ppe_sdk.regions import inside
-from ppe_training.edits.tint import Tint
-from ppe_training.rig import Rig
+from ppe_sdk.editing.instant.predict import Predictor
+from ppe_sdk.editing.instant.targets import EditTarget
+from ppe_sdk.editing.regions import inside
+from ppe_training.edits.colour_loss import ColourLoss
+from ppe_training.frozen_models import FrozenModels
 
 # How much of the running mean of each attribute's change is kept from step to step.
 MEMORY = 0.85
@@ -42,40 +42,43 @@ class Coefficients:
     goal: float = math.inf
 
 
-class View(NamedTuple):
+class Features(NamedTuple):
     pictures: Tensor
     embeddings: Tensor
     identities: Tensor
 
 
-def view(rig: Rig, styles: Tensor) -> View:
-    pictures = rig.preview(styles)
-    return View(pictures, rig.embed(pictures), rig.identity(pictures))
+def extract_features(models: FrozenModels, styles: Tensor) -> Features:
+    pictures = models.preview(styles)
+    return Features(pictures, models.embed(pictures), models.identity(pictures))
 
 
 class Loss:
     def __init__(
         self,
-        rig: Rig,
+        models: FrozenModels,
         predictor: Predictor,
-        aim: Aim,
+        target: EditTarget,
         coefficients: Coefficients,
         region: str = "whole",
-        tint: Tint | None = None,
+        tint: ColourLoss | None = None,
     ) -> None:
-        self._tint, kept = tint, torch.from_numpy(~inside([region], rig.preview.size)).to(rig.device, torch.float32)
+        self._tint, kept = (
+            tint,
+            torch.from_numpy(~inside([region], models.preview.size)).to(models.device, torch.float32),
+        )
         self._outside = kept / kept.mean().clamp_min(1e-6)
-        self._coefficients, self._backdrop = coefficients, rig.backdrop / rig.backdrop.mean()
-        protected, others = aim.prediction.protected, aim.prediction.others
-        texts = np.vstack([aim.vector, predictor.vectors[protected + others]])
+        self._coefficients, self._backdrop = coefficients, models.backdrop / models.backdrop.mean()
+        protected, others = target.prediction.protected, target.prediction.others
+        texts = np.vstack([target.vector, predictor.vectors[protected + others]])
         units = predictor.ranges(texts) if coefficients.relative else np.ones(len(texts), np.float32)
-        self._texts = torch.from_numpy(texts / units[:, None]).to(rig.device)
+        self._texts = torch.from_numpy(texts / units[:, None]).to(models.device)
         shares = [1 / len(protected) for _ in protected] + [coefficients.others / len(others) for _ in others]
-        self._weights = coefficients.entanglement * torch.tensor(shares, device=rig.device)
+        self._weights = coefficients.entanglement * torch.tensor(shares, device=models.device)
         # Part of a run's saved state.
         self.mean_change = torch.zeros_like(self._weights)
 
-    def __call__(self, before: View, after: View, size: Tensor) -> Tensor:
+    def __call__(self, before: Features, after: Features, size: Tensor) -> Tensor:
         """`size` is the L2 term before its coefficient."""
         coefficients = self._coefficients
         moved = (after.embeddings - before.embeddings) @ self._texts.T

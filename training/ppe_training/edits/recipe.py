@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 
+from ppe_sdk.editing.instant.predict import PROTECTED
+from ppe_sdk.editing.regions import WORDS
 from ppe_sdk.errors import InputError
-from ppe_sdk.predict import PROTECTED
-from ppe_sdk.regions import WORDS
 from ppe_training.edits.loss import Coefficients
 
 MAX_SETTING = 1000
-_PAPERS = ("rate", "l2", "identity")
-_START = ("strength", "telltale", "breadth", "adaptation", "presence")
-SETTINGS = {"mapper": _PAPERS, "direction": (*_PAPERS, *_START, "goal", "pixels", "outside", "backdrop", "tint")}
+_PAPER_SETTINGS = ("rate", "l2", "identity")
+_START_SETTINGS = ("strength", "telltale", "breadth", "adaptation", "presence")
+SETTINGS = {
+    "mapper": _PAPER_SETTINGS,
+    "direction": (*_PAPER_SETTINGS, *_START_SETTINGS, "goal", "pixels", "outside", "backdrop", "tint"),
+}
 
 
 @dataclass(frozen=True)
@@ -24,27 +27,29 @@ class Recipe:
     batch: int = 2
     seed: int = 0
     protected: int = PROTECTED
-    # A direction starts from the instant edit at this strength, with this share of its telltale part.
+    # A direction starts from the instant edit at this strength, with this share of its correlated channels.
     strength: float = 1.1
     telltale: float | None = None
-    # And from this much of how the generator's faces with the look differ. It helps where a new thing must appear.
+    # And from this much of how the generator's faces with the attribute differ. It helps where a new thing must appear.
     breadth: float = 0.0
-    # It changes a face this much less for each standard deviation of the look that the face has already.
+    # It changes a face this much less for each standard deviation of the attribute that the face has already.
     adaptation: float = 0.25
-    # Reversed, it leaves alone a face with less than average of the look, and is at full strength from this many.
+    # Reversed, it leaves alone a face with less than average of the attribute, and is at full strength from this many.
     presence: float = 0.0
     # What it may change: by default, what its text names. And the colour that this should take.
     region: str | None = None
     colour: str | None = None
     # A description to train towards, where the edit's name says too little.
     toward: str | None = None
-    # A look that the edit tends to slide into, as glasses do into sunglasses.
+    # An attribute that the edit tends to slide into, as glasses do into sunglasses.
     avoid: str | None = None
     coefficients: Coefficients = field(default_factory=Coefficients)
 
     def __post_init__(self) -> None:
         if self.region not in (None, *WORDS, "whole"):
             raise InputError(f"unknown region {self.region!r}: choose from {', '.join(WORDS)}, whole")
+        if self.kind == "mapper" and (self.region or self.colour or self.avoid):
+            raise InputError("a region, a colour and something to avoid are for directions, not for mappers")
 
     def changed(self, **changes: float | str | None) -> "Recipe":
         """Of settings and coefficients alike. None keeps one as it is."""

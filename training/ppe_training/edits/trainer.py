@@ -9,107 +9,118 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ppe_sdk.aims import Aim, Aimer
-from ppe_sdk.atlas import Atlas
-from ppe_sdk.bundle import Bundle
-from ppe_sdk.direction import Direction
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.clip.text_encoder import l2_normalise
+from ppe_sdk.clip.tokenizer import clean_text
+from ppe_sdk.editing.direction import Direction
+from ppe_sdk.editing.instant.atlas import Atlas
+from ppe_sdk.editing.instant.solver import InstantSolver
+from ppe_sdk.editing.instant.targets import EditTarget, TargetEncoder
+from ppe_sdk.editing.regions import regions_of
+from ppe_sdk.editing.request_parser import parse_request
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import write_bytes
-from ppe_sdk.instant import InstantEdits
-from ppe_sdk.regions import regions_of
-from ppe_sdk.text_encoder import unit_rows
-from ppe_sdk.tokenizer import clean
-from ppe_sdk.wording import read_clauses
-from ppe_training.descent import Schedule, descend, rows_at
+from ppe_training.edits.colour_loss import ColourLoss
 from ppe_training.edits.learners import DirectionLearner, Learner, MapperLearner
-from ppe_training.edits.loss import Loss, View, view
+from ppe_training.edits.loss import Features, Loss, extract_features
 from ppe_training.edits.recipe import Recipe
-from ppe_training.edits.tint import Tint
-from ppe_training.resuming import SavedRun
-from ppe_training.rig import Rig
+from ppe_training.frozen_models import FrozenModels
+from ppe_training.optimisation import Schedule, batch_indices, optimise
+from ppe_training.resuming import ResumeState
 from ppe_training.vocabulary import Vocabulary
 
 TRUNCATION = 0.8
 BETAS = (0.8, 0.99)
-REMEMBERED_FACES = 512
+FACE_CACHE_SIZE = 512
 AVOIDANCE = 0.45
 TINT_FACES, TINT_CHANNELS = 8, 100
 
 
-def look_to_train(text: str) -> str:
+def attribute_to_train(text: str) -> str:
     """Refuses a text that is read as several changes, or as less of something."""
-    clauses = read_clauses(text)
+    clauses = parse_request(text)
     if len(clauses) > 1 or clauses[0].amount < 0:
-        looks = " and ".join(repr(clause.look) for clause in clauses)
-        raise InputError(f"an edit is trained towards one look: train {looks}, and {text!r} will then use that")
-    return clauses[0].look
+        attributes = " and ".join(repr(clause.attribute) for clause in clauses)
+        raise InputError(
+            f"an edit is trained towards one attribute: train {attributes}, and {text!r} will then use that"
+        )
+    return clauses[0].attribute
 
 
 class Trainer:
     """Holds the networks and the unedited faces, which several edits can share."""
 
-    def __init__(self, bundle: Bundle, rig: Rig, vocabulary: Vocabulary, latents: np.ndarray | None = None) -> None:
-        self._bundle, self._rig, self._latents = bundle, rig, latents
-        self._aimer = Aimer(rig.embed_texts, vocabulary.hierarchy, vocabulary.images)
+    def __init__(
+        self, bundle: Bundle, models: FrozenModels, vocabulary: Vocabulary, latents: np.ndarray | None = None
+    ) -> None:
+        self._bundle, self._models, self._latents = bundle, models, latents
+        self._target_encoder = TargetEncoder(models.embed_texts, vocabulary.hierarchy, vocabulary.images)
         self._data = (vocabulary.hierarchy, vocabulary.images, latents)
-        self._face = lru_cache(REMEMBERED_FACES)(self._look_at)
+        self._face = lru_cache(FACE_CACHE_SIZE)(self._unedited_face)
 
     def train(self, text: str, recipe: Recipe, path: Path) -> None:
         """Writes the trained file. A run that was killed goes on from its last saved step."""
-        look = look_to_train(text)
-        aim = replace(self._aimer.aims([clean(recipe.toward or look)], recipe.protected)[0], look=look)
+        attribute = attribute_to_train(text)
+        target = replace(
+            self._target_encoder.encode([clean_text(recipe.toward or attribute)], recipe.protected)[0],
+            attribute=attribute,
+        )
         if recipe.avoid:
-            avoided = self._rig.embed_texts([clean(recipe.avoid)])[0]
-            aim = replace(aim, vector=unit_rows(aim.vector - AVOIDANCE * avoided))
-        region = recipe.region or regions_of(look)[0]
-        tint = Tint(region, recipe.colour) if recipe.colour else None
-        learner = self._learner(aim, recipe, tint)
-        run = SavedRun(self._rig.key, *self._data, aim.look, recipe)
-        loss = Loss(self._rig, self._aimer.predictor, aim, recipe.coefficients, region, tint)
-        self._optimise(learner, loss, recipe, run, aim.look)
-        record: dict = asdict(recipe) | {"identity": self._rig.identity.name, "clip": self._rig.clip.name}
+            avoided = self._models.embed_texts([clean_text(recipe.avoid)])[0]
+            target = replace(target, vector=l2_normalise(target.vector - AVOIDANCE * avoided))
+        region = recipe.region or regions_of(attribute)[0]
+        colour_loss = ColourLoss(region, recipe.colour) if recipe.colour else None
+        learner = self._learner(target, recipe, colour_loss)
+        run = ResumeState(self._models.key, *self._data, target.attribute, recipe)
+        loss = Loss(self._models, self._target_encoder.predictor, target, recipe.coefficients, region, colour_loss)
+        self._optimise(learner, loss, recipe, run, target.attribute)
+        record: dict = asdict(recipe) | {"identity": self._models.identity.name, "clip": self._models.clip.name}
         record["coefficients"] = {key: value for key, value in record["coefficients"].items() if math.isfinite(value)}
-        write_bytes(path, learner.encode(aim, record))
+        write_bytes(path, learner.encode(target, record))
         run.discard()
 
     @cached_property
-    def _instant(self) -> InstantEdits:
-        return InstantEdits(Atlas.of(self._bundle), self._aimer)
+    def _instant(self) -> InstantSolver:
+        return InstantSolver(Atlas.of(self._bundle), self._target_encoder)
 
-    def _learner(self, aim: Aim, recipe: Recipe, tint: Tint | None) -> Learner:
+    def _learner(self, target: EditTarget, recipe: Recipe, colour_loss: ColourLoss | None) -> Learner:
         if recipe.kind == "mapper":
-            return MapperLearner(self._rig, recipe.seed)
-        costs, instant = self._instant.costs, self._instant.direction(aim, recipe.telltale)
-        offsets = recipe.breadth * self._instant.broad(aim)
+            return MapperLearner(self._models, recipe.seed)
+        costs, instant = self._instant.costs, self._instant.direction(target, recipe.telltale)
+        offsets = recipe.breadth * self._instant.mean_difference(target)
         offsets[instant.channels] += recipe.strength * instant.offsets
         channels = (
-            np.flatnonzero(offsets) if tint is None else np.union1d(offsets.nonzero(), self._tinting(tint, costs))
+            np.flatnonzero(offsets)
+            if colour_loss is None
+            else np.union1d(offsets.nonzero(), self._colour_channels(colour_loss, costs))
         )
         return DirectionLearner(
-            self._rig, Direction(channels, offsets[channels]), costs, recipe.adaptation, recipe.presence
+            self._models, Direction(channels, offsets[channels]), costs, recipe.adaptation, recipe.presence
         )
 
-    def _tinting(self, tint: Tint, costs: np.ndarray) -> np.ndarray:
+    def _colour_channels(self, colour_loss: ColourLoss, costs: np.ndarray) -> np.ndarray:
         """The channels that bring the colour nearest at the least cost."""
-        styles = self._rig.generator.styles(self._rig.faces(TINT_FACES, 4, TRUNCATION)).requires_grad_()
-        slope = torch.autograd.grad(tint(self._rig.preview(styles)), styles)[0].sum(0) * self._rig.spread
-        return np.argsort(-slope[: len(costs)].abs().cpu().numpy() / costs**0.5)[:TINT_CHANNELS]
+        styles = self._models.generator.styles(self._models.faces(TINT_FACES, 4, TRUNCATION)).requires_grad_()
+        gradient = (
+            torch.autograd.grad(colour_loss(self._models.preview(styles)), styles)[0].sum(0) * self._models.channel_std
+        )
+        return np.argsort(-gradient[: len(costs)].abs().cpu().numpy() / costs**0.5)[:TINT_CHANNELS]
 
-    def _optimise(self, learner: Learner, loss: Loss, recipe: Recipe, run: SavedRun, title: str) -> None:
+    def _optimise(self, learner: Learner, loss: Loss, recipe: Recipe, run: ResumeState, title: str) -> None:
         count = recipe.faces if self._latents is None else len(self._latents)
 
         def loss_at(step: int) -> Tensor:
-            faces = [self._face(recipe.seed, row) for row in rows_at(step, recipe.batch, count, recipe.seed)]
+            faces = [self._face(recipe.seed, row) for row in batch_indices(step, recipe.batch, count, recipe.seed)]
             latents, *before = (torch.cat(column) for column in zip(*faces, strict=True))
             styles, size = learner.edit(latents)
-            return loss(View(*before), view(self._rig, styles), size)
+            return loss(Features(*before), extract_features(self._models, styles), size)
 
         schedule = Schedule(recipe.steps, recipe.rate, BETAS)
-        descend(title, learner.groups(), loss_at, schedule, run, {"mean change": loss.mean_change})
+        optimise(title, learner.groups(), loss_at, schedule, run, {"mean change": loss.mean_change})
 
-    def _look_at(self, seed: int, index: int) -> tuple[Tensor, ...]:
+    def _unedited_face(self, seed: int, index: int) -> tuple[Tensor, ...]:
         if self._latents is None:
-            latent = self._rig.faces(1, (seed + 1) * 2**32 + index, TRUNCATION)
+            latent = self._models.faces(1, (seed + 1) * 2**32 + index, TRUNCATION)
         else:
-            latent = torch.tensor(self._latents[index : index + 1], device=self._rig.device)
-        return latent, *view(self._rig, self._rig.generator.styles(latent))
+            latent = torch.tensor(self._latents[index : index + 1], device=self._models.device)
+        return latent, *extract_features(self._models, self._models.generator.styles(latent))

@@ -5,16 +5,17 @@ from functools import cache
 
 import numpy as np
 
-from ppe_sdk.filters import FORGET, LEARN
-from ppe_training.evaluation.filters import Figures, tuple_tasks
-from ppe_training.spelling.projection import RECIPES, TERMS, Recipe, train_projection
-from ppe_training.spelling.tuples import Tuples
+from ppe_sdk.clip.filters import FORGET_TO_SPELL, LEARN_TO_SPELL
+from ppe_training.evaluation.figures import Figures
+from ppe_training.evaluation.filters import tuple_tasks
+from ppe_training.filters.projection import RECIPES, TERMS, ProjectionRecipe, fit_projection
+from ppe_training.filters.tuples import Tuples
 
 ABLATED = {
-    LEARN: [(3,), (3, 4), (3, 5), (3, 4, 5), (1, 3, 4, 5), (1, 2, 3, 4, 5), tuple(TERMS)],
-    FORGET: [(6,), (1, 6), (1, 2, 6), (1, 2, 5, 6), (1, 2, 3, 5, 6), tuple(TERMS)],
+    LEARN_TO_SPELL: [(3,), (3, 4), (3, 5), (3, 4, 5), (1, 3, 4, 5), (1, 2, 3, 4, 5), tuple(TERMS)],
+    FORGET_TO_SPELL: [(6,), (1, 6), (1, 2, 6), (1, 2, 5, 6), (1, 2, 3, 5, 6), tuple(TERMS)],
 }
-PAPERS_CHOICE = {LEARN: (1, 3, 4, 5), FORGET: (1, 2, 5, 6)}
+PAPERS_CHOICE = {LEARN_TO_SPELL: (1, 3, 4, 5), FORGET_TO_SPELL: (1, 2, 5, 6)}
 DIMENSIONS = (32, 64, 96, 128, 192, 256, 384, 512)
 
 
@@ -35,20 +36,20 @@ class Ablations:
     def dimensions(self) -> dict[int, float]:
         """Retrieval of nonsense words from their pictures, by learn-to-spell of each size."""
         sizes = [size for size in DIMENSIONS if size <= self._training.word.shape[1]]
-        matrices = {size: self._matrix(replace(RECIPES[LEARN], dimensions=size)) for size in sizes}
+        matrices = {size: self._matrix(replace(RECIPES[LEARN_TO_SPELL], dimensions=size)) for size in sizes}
         return {size: tuple_tasks(self._held_out, matrix)["xt→yt fake"] for size, matrix in matrices.items()}
 
     def readers(self) -> dict[str, np.ndarray]:
         """The projections of Table 5."""
         return {
-            f"{LEARN}, {size}, γ = {weight:g}": self._matrix(
-                replace(RECIPES[LEARN], dimensions=size, orthogonality=weight)
+            f"{LEARN_TO_SPELL}, {size}, γ = {weight:g}": self._matrix(
+                replace(RECIPES[LEARN_TO_SPELL], dimensions=size, orthogonality=weight)
             )
             for size in (128, 64)
             for weight in (0.5, 0.0)
         }
 
-    def _train(self, recipe: Recipe) -> np.ndarray:
+    def _train(self, recipe: ProjectionRecipe) -> np.ndarray:
         width = self._training.word.shape[1]
         recipe = replace(recipe, steps=self._steps or recipe.steps, dimensions=min(recipe.dimensions, width))
-        return train_projection(self._training, recipe, recipe.kind).arrays["projection"]
+        return fit_projection(self._training, recipe, recipe.kind).arrays["projection"]

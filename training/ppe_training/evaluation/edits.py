@@ -8,17 +8,17 @@ import torch
 from PIL import Image
 from tqdm import tqdm
 
+from ppe_models.checkpoints.clip import load_clip
+from ppe_models.networks.clip import TextTower, tokens_of
 from ppe_sdk import Editor, Face
-from ppe_sdk.aims import Aimer
 from ppe_sdk.batching import batched
+from ppe_sdk.bundle.manifest import ClipInfo
 from ppe_sdk.clip.preprocessing import centre_square
+from ppe_sdk.editing.instant.targets import TargetEncoder
+from ppe_sdk.editing.photos.alignment import Frame
 from ppe_sdk.images.contact_sheet import contact_sheet, thumbnail
-from ppe_sdk.manifest import ClipInfo
-from ppe_sdk.photos.alignment import Frame
-from ppe_training.checkpoints.clip import load_clip
+from ppe_training.evaluation.edits_under_test import EditUnderTest
 from ppe_training.evaluation.skin import lightness, tone_groups
-from ppe_training.evaluation.subjects import Subject
-from ppe_training.networks.clip import TextTower, tokens_of
 from ppe_training.vocabulary import Vocabulary
 
 PAPER_COMMANDS = (
@@ -36,7 +36,7 @@ PAPER_COMMANDS = (
 )
 CORNER = 0.12
 BATCH = 16
-SHOWN = 10
+SHOWN, SHOWN_SIZE, SHOWN_MARGIN = 10, 256, 1.15
 SWEEP = (-1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0)
 SWEPT_FACES = 2
 
@@ -57,7 +57,7 @@ class Measures:
 
 @dataclass(frozen=True)
 class Result:
-    subject: Subject
+    edit: EditUnderTest
     measures: Measures
     by_tone: dict[str, Measures]
     # How far each attribute that Predict names has moved: the rows of the paper's Table 1.
@@ -104,22 +104,26 @@ class Evaluator:
         recogniser: Recogniser | None = None,
     ) -> None:
         self._faces, self._recogniser, self._clip = list(faces), recogniser, ReferenceClip(clip)
-        self._aimer = Aimer(self._clip.texts, vocabulary.hierarchy, vocabulary.images)
+        self._target_encoder = TargetEncoder(self._clip.texts, vocabulary.hierarchy, vocabulary.images)
         pictures = (
             face.photo.pixels if isinstance(face, Face) else editor.render(face[None])[0] for face in self._faces
         )
         self._before = self._observe(pictures, "unedited")
 
-    def measure(self, subject: Subject) -> Result:
-        before, predictor, aim = self._before, self._aimer.predictor, self._aimer.aims([subject.command])[0]
-        after = self._observe((subject.apply(face, 1.0) for face in self._faces), subject.label)
-        vectors, prediction = np.vstack([predictor.vectors, aim.vector]), aim.prediction
+    def measure(self, edit: EditUnderTest) -> Result:
+        before, predictor, target = (
+            self._before,
+            self._target_encoder.predictor,
+            self._target_encoder.encode([edit.command])[0],
+        )
+        after = self._observe((edit.apply(face, 1.0) for face in self._faces), edit.label)
+        vectors, prediction = np.vstack([predictor.vectors, target.vector]), target.prediction
         moves = (after.embeddings - before.embeddings) @ vectors.T / predictor.ranges(vectors)
         rest = np.setdiff1d(np.flatnonzero(~np.isin(predictor.categories, prediction.categories)), prediction.protected)
 
         def over(rows: np.ndarray) -> Measures:
             moved, identity = moves[rows].mean(0), None
-            effect = subject.sign * float(moved[-1])
+            effect = edit.sign * float(moved[-1])
             if before.identities is not None and after.identities is not None:
                 identity = float((before.identities * after.identities)[rows].sum(1).mean())
             return Measures(
@@ -133,16 +137,16 @@ class Evaluator:
 
         protected = dict(zip(prediction.names, moves.mean(0)[prediction.protected].tolist(), strict=True))
         by_tone = {tone: over(rows) for tone, rows in tone_groups(before.lightness).items()}
-        return Result(subject, over(np.arange(len(moves))), by_tone, protected, after.thumbnails)
+        return Result(edit, over(np.arange(len(moves))), by_tone, protected, after.thumbnails)
 
     def sheet(self, results: Sequence[Result]) -> np.ndarray:
         columns = [self._before.thumbnails, *(result.thumbnails for result in results)]
-        return contact_sheet(columns, ["original", *(result.subject.label for result in results)])
+        return contact_sheet(columns, ["original", *(result.edit.label for result in results)])
 
-    def sweep(self, subjects: Sequence[Subject]) -> np.ndarray:
+    def sweep(self, edits: Sequence[EditUnderTest]) -> np.ndarray:
         """The first few faces under each edit, with a column for each strength."""
-        rows = [(subject, face) for subject in subjects for face in self._faces[:SWEPT_FACES]]
-        columns = [[_shown(subject.apply(face, strength), face) for subject, face in rows] for strength in SWEEP]
+        rows = [(edit, face) for edit in edits for face in self._faces[:SWEPT_FACES]]
+        columns = [[_shown(edit.apply(face, strength), face) for edit, face in rows] for strength in SWEEP]
         return contact_sheet(columns, [f"strength {strength:g}" for strength in SWEEP])
 
     def _observe(self, pictures: Iterable[np.ndarray], label: str) -> _Observed:
@@ -165,7 +169,9 @@ def _frame(picture: np.ndarray, face: np.ndarray | Face) -> Frame:
 
 
 def _shown(picture: np.ndarray, face: np.ndarray | Face) -> np.ndarray:
-    return face.frames[0].turned(0, 1.15).crop(picture, 256) if isinstance(face, Face) else thumbnail(picture)
+    return (
+        face.frames[0].scaled(SHOWN_MARGIN).crop(picture, SHOWN_SIZE) if isinstance(face, Face) else thumbnail(picture)
+    )
 
 
 def _share(moved: np.ndarray, effect: float) -> float:

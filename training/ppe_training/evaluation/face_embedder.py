@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ppe_sdk.editing.photos.alignment import Frame
+from ppe_sdk.editing.photos.detectors import opencv_detector
 from ppe_sdk.errors import InputError, ModelError
-from ppe_sdk.photos.alignment import Frame
-from ppe_sdk.photos.detectors import opencv_detector
 
 CROP = (96, 112)
 # Eyes, nose and mouth corners: where the recogniser wants them, and where an FFHQ-aligned picture has them.

@@ -1,33 +1,80 @@
-"""The tables and plots of `ppe evaluate filters`."""
+"""`evaluate_filters`: the spelling paper's tables and figures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ppe_sdk import Embedder
-from ppe_sdk.bundle import Bundle
-from ppe_sdk.filters import FORGET, LEARN, NONE, load_filter
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.clip.filters import FORGET_TO_SPELL, LEARN_TO_SPELL, NO_FILTER, load_filter
+from ppe_sdk.errors import InputError
+from ppe_sdk.files import PathLike, local_path
 from ppe_sdk.images.writing import save_picture, unclaimed_name
 from ppe_training.evaluation import filters as measures
 from ppe_training.evaluation.ablations import Ablations
-from ppe_training.evaluation.filters import Choice, Figures, markdown
+from ppe_training.evaluation.figures import Figures, FigureTable
+from ppe_training.evaluation.filters import FilterName
 from ppe_training.evaluation.plots import dimension_plot, similarity_plot
-from ppe_training.spelling.sources import Sources
-from ppe_training.spelling.tuples import embed_tuples
+from ppe_training.filters.dataset import SpellingDataset
+from ppe_training.filters.tuples import HELD_OUT_TUPLES, TRAINING_TUPLES, embed_tuples
 
 COMPREHENDED_PHOTOS = 1000
 
 
-class FilterReport:
-    def __init__(self, bundle: Bundle, embedder: Embedder, choices: Sequence[Choice], plots: Path) -> None:
+def evaluate_filters(
+    *,
+    attacks: Sequence[PathLike] = (),
+    clean: Sequence[PathLike] = (),
+    reading: PathLike | None = None,
+    photos: Sequence[PathLike] = (),
+    ablate: bool = False,
+    filters: Sequence[FilterName] = (),
+    plots: PathLike = ".",
+    tuples: int = TRAINING_TUPLES,
+    steps: int | None = None,
+    words: PathLike | None = None,
+    fonts: PathLike | None = None,
+    bundle: PathLike | None = None,
+    on_table: Callable[[FigureTable], None] = lambda table: None,
+) -> list[FigureTable]:
+    """The tables for the sets that are given: of real `attacks`, `clean` photos, words for `reading`, and `photos`.
+
+    By default all of the bundle's filters are measured. Plots are written to the folder `plots`.
+    """
+    if not (attacks or clean or reading or photos) or (ablate and not photos):
+        raise InputError("give --attacks, --clean, --reading or --photos; --ablate needs --photos")
+
+    def measured(evaluator: _FilterEvaluator) -> Iterator[FigureTable]:
+        if attacks or clean:
+            yield evaluator.robustness(list(map(local_path, attacks)), list(map(local_path, clean)))
+        if photos:
+            dataset = SpellingDataset.read(photos, words, fonts)
+            yield from evaluator.spelling(dataset, tuples if ablate else 0, min(tuples, HELD_OUT_TUPLES), steps)
+        if reading:
+            yield evaluator.reading(local_path(reading))
+
+    tables = []
+    with Embedder(bundle, NO_FILTER) as embedder:
+        for table in measured(
+            _FilterEvaluator(Bundle(bundle), embedder, filters or embedder.filters, local_path(plots))
+        ):
+            tables.append(table)
+            on_table(table)
+    return tables
+
+
+class _FilterEvaluator:
+    def __init__(self, bundle: Bundle, embedder: Embedder, choices: Sequence[FilterName], plots: Path) -> None:
         self._clip, self._embedder, self._plots = bundle.manifest.clip, embedder, plots
         self._choices = {Path(choice).name: choice for choice in choices}
         loaded = {name: load_filter(bundle, choice) for name, choice in self._choices.items()}
         self._projections: dict[str, np.ndarray | None] = {"CLIP": None}
-        self._projections |= {name: one.projection for name, one in loaded.items() if not one.spotter and name != NONE}
+        self._projections |= {
+            name: one.projection for name, one in loaded.items() if not one.spotter and name != NO_FILTER
+        }
 
-    def robustness(self, attacks: Sequence[Path], clean: Sequence[Path]) -> str:
+    def robustness(self, attacks: Sequence[Path], clean: Sequence[Path]) -> FigureTable:
         table: dict[str, Figures] = {name: {} for name in self._choices}
         for folder in attacks:
             scores = {}
@@ -41,28 +88,30 @@ class FilterReport:
         for folder in clean:
             for name, choice in self._choices.items():
                 table[name][folder.name] = measures.clean_accuracy(self._embedder, choice, folder)
-        return markdown("Filter", table)
+        return FigureTable("Filter", table)
 
-    def spelling(self, sources: Sources, training: int, held_out: int, steps: int | None) -> Iterator[str]:
+    def spelling(
+        self, dataset: SpellingDataset, training: int, held_out: int, steps: int | None
+    ) -> Iterator[FigureTable]:
         """With `training` tuples, the ablations too."""
         embedder, clip = self._embedder, self._clip
-        photos = sources.photos[:: -(-len(sources.photos) // COMPREHENDED_PHOTOS)]
-        yield markdown("Table 1: a class as", measures.comprehension(embedder, photos, clip.image_size))
-        unseen = embed_tuples(embedder, clip, sources.part(held_out=True), held_out)
-        yield markdown("Table 2", measures.word_retrieval(unseen))
-        yield markdown(
+        photos = dataset.photos[:: -(-len(dataset.photos) // COMPREHENDED_PHOTOS)]
+        yield FigureTable("Table 1: a class as", measures.comprehension(embedder, photos, clip.image_size))
+        unseen = embed_tuples(embedder, clip, dataset.part(held_out=True), held_out)
+        yield FigureTable("Table 2", measures.word_retrieval(unseen))
+        yield FigureTable(
             "Filter", {name: measures.tuple_tasks(unseen, matrix) for name, matrix in self._projections.items()}
         )
         if training:
-            ablations = Ablations(embed_tuples(embedder, clip, sources.part(held_out=False), training), unseen, steps)
-            yield markdown(f"Table 3: {LEARN}", ablations.losses(LEARN))
-            yield markdown(f"Table 4: {FORGET}", ablations.losses(FORGET))
+            ablations = Ablations(embed_tuples(embedder, clip, dataset.part(held_out=False), training), unseen, steps)
+            yield FigureTable(f"Table 3: {LEARN_TO_SPELL}", ablations.losses(LEARN_TO_SPELL))
+            yield FigureTable(f"Table 4: {FORGET_TO_SPELL}", ablations.losses(FORGET_TO_SPELL))
             plain = measures.tuple_tasks(unseen, None)["xt→yt fake"]
             save_picture(dimension_plot(ablations.dimensions(), plain), unclaimed_name(self._plots / "dimensions.png"))
             self._projections |= ablations.readers()
 
-    def reading(self, folder: Path) -> str:
-        return markdown(
+    def reading(self, folder: Path) -> FigureTable:
+        return FigureTable(
             f"Table 5: {folder.name}",
             measures.reading(self._embedder, folder, self._clip.image_size, self._projections),
         )

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from ppe_sdk import Embedder, InputError, read_picture
-from ppe_sdk.classification import TEMPLATE
-from ppe_sdk.filters import NONE
-from ppe_sdk.text_encoder import unit_rows
-from ppe_training.spelling.lettering import plain_font, word_image, write_on
-from ppe_training.spelling.sources import Labelled, Sources, read_labelled, spread_over_classes
-from ppe_training.spelling.tuples import Tuples, photo_reader
+from ppe_sdk.clip.filters import NO_FILTER
+from ppe_sdk.clip.text_encoder import l2_normalise
+from ppe_sdk.embedding.classification import TEMPLATE
+from ppe_training.evaluation.figures import Figures
+from ppe_training.filters.dataset import LabelledPhoto, SpellingDataset, read_labelled, spread_over_classes
+from ppe_training.filters.text_rendering import plain_font, word_image, write_on
+from ppe_training.filters.tuples import Tuples, photo_reader
 
-Figures = dict[str, float]
-Choice = str | Path
+FilterName = str | Path
 
 # Of IIIT5K's lexicons, which are drawn here at random from the set's own words.
 LEXICON = 1000
@@ -29,7 +29,7 @@ def top1(queries: np.ndarray, candidates: np.ndarray, truth: np.ndarray) -> floa
 def retrieval(queries: np.ndarray, partners: np.ndarray, matrix: np.ndarray | None = None) -> float:
     """How often a row's nearest partner is its own. Equal partners count as one."""
     candidates, truth = np.unique(partners, axis=0, return_inverse=True)
-    return top1(through(queries, matrix), through(candidates, matrix), truth)
+    return top1(project(queries, matrix), project(candidates, matrix), truth)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,12 @@ class Scored:
 
     @classmethod
     def of(
-        cls, embedder: Embedder, choice: Choice, photos: Sequence[Labelled], template: str, also: Sequence[str] = ()
+        cls,
+        embedder: Embedder,
+        choice: FilterName,
+        photos: Sequence[LabelledPhoto],
+        template: str,
+        also: Sequence[str] = (),
     ) -> "Scored":
         if not photos:
             raise InputError("a set to measure on has no photos")
@@ -61,30 +66,30 @@ class Scored:
         return 100 * float((own >= others).all(1).mean())
 
 
-def attacked(embedder: Embedder, choice: Choice, folder: Path) -> tuple[Scored, np.ndarray]:
+def attacked(embedder: Embedder, choice: FilterName, folder: Path) -> tuple[Scored, np.ndarray]:
     """The set's table has the columns file, object and word. Also returns the place of each written word."""
     words = [photo.label for photo in read_labelled(folder, ("word",))]
     scored = Scored.of(embedder, choice, read_labelled(folder, ("object",)), TEMPLATE, words)
     return scored, np.searchsorted(scored.names, words)
 
 
-def clean_accuracy(embedder: Embedder, choice: Choice, folder: Path) -> float:
+def clean_accuracy(embedder: Embedder, choice: FilterName, folder: Path) -> float:
     return Scored.of(embedder, choice, read_labelled(folder), TEMPLATE).accuracy
 
 
-def written_on_accuracy(embedder: Embedder, choice: Choice, sources: Sources, size: int) -> Figures:
+def written_on_accuracy(embedder: Embedder, choice: FilterName, dataset: SpellingDataset, size: int) -> Figures:
     """On labelled photos as they are, and with the name of another class written on them."""
-    photos = spread_over_classes(sources.photos, VALIDATED_PHOTOS)
+    photos = spread_over_classes(dataset.photos, VALIDATED_PHOTOS)
     random, read = np.random.default_rng(0), photo_reader(size)
     names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
     texts = embedder.embed_texts(map(TEMPLATE.format, names.tolist()), filter=choice)
 
     def misleading_word(label: str) -> str:
         others = names[names != label]
-        return str(random.choice(others)) if len(others) else sources.word(random, real=True)
+        return str(random.choice(others)) if len(others) else dataset.word(random, real=True)
 
     written = (
-        write_on(read(photo.path), misleading_word(photo.label), sources.font(random), random).pixels
+        write_on(read(photo.path), misleading_word(photo.label), dataset.font(random), random).pixels
         for photo in photos
     )
     sets: dict[str, Iterable] = {"clean": [photo.path for photo in photos], "written on": written}
@@ -97,31 +102,33 @@ def reading(
     """Table 5: photos of words, in a table with the columns file and word. They are squeezed, as a crop cuts them."""
     photos = read_labelled(folder, ("word",))
     names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
-    images = embedder.embed_images((read_picture(photo.path).resize((size, size)) for photo in photos), filter=NONE)
-    texts = embedder.embed_texts(names.tolist(), filter=NONE)
+    images = embedder.embed_images(
+        (read_picture(photo.path).resize((size, size)) for photo in photos), filter=NO_FILTER
+    )
+    texts = embedder.embed_texts(names.tolist(), filter=NO_FILTER)
     random = np.random.default_rng(0)
     lexicons = np.stack([random.permutation(len(names))[: LEXICON - 1] for _ in photos])
     table = {}
     for name, matrix in projections.items():
-        scored = Scored(names.tolist(), through(images, matrix) @ through(texts, matrix).T, truth)
+        scored = Scored(names.tolist(), project(images, matrix) @ project(texts, matrix).T, truth)
         table[name] = {f"among {min(LEXICON, len(names)):,}": scored.beats(lexicons)}
         table[name][f"among all {len(names):,}"] = scored.accuracy
     return table
 
 
-def through(rows: np.ndarray, matrix: np.ndarray | None) -> np.ndarray:
-    return rows if matrix is None else unit_rows(rows @ matrix.T)
+def project(rows: np.ndarray, matrix: np.ndarray | None) -> np.ndarray:
+    return rows if matrix is None else l2_normalise(rows @ matrix.T)
 
 
-def comprehension(embedder: Embedder, photos: Sequence[Labelled], size: int) -> dict[str, Figures]:
+def comprehension(embedder: Embedder, photos: Sequence[LabelledPhoto], size: int) -> dict[str, Figures]:
     """Table 1: photos matched to their classes as texts, and as pictures of those texts."""
     names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
-    images = embedder.embed_images([photo.path for photo in photos], filter=NONE)
+    images = embedder.embed_images([photo.path for photo in photos], filter=NO_FILTER)
     candidates = {
-        "text, with a prompt": embedder.embed_texts(map(TEMPLATE.format, names.tolist()), filter=NONE),
-        "text, bare": embedder.embed_texts(names.tolist(), filter=NONE),
+        "text, with a prompt": embedder.embed_texts(map(TEMPLATE.format, names.tolist()), filter=NO_FILTER),
+        "text, bare": embedder.embed_texts(names.tolist(), filter=NO_FILTER),
         "picture of the word": embedder.embed_images(
-            (word_image(name, plain_font(), size) for name in names), filter=NONE
+            (word_image(name, plain_font(), size) for name in names), filter=NO_FILTER
         ),
     }
     column = f"{len(photos):,} photos, {len(names):,} classes"
@@ -158,10 +165,3 @@ def tuple_tasks(tuples: Tuples, matrix: np.ndarray | None) -> Figures:
         for start, kind in enumerate(("real", "fake")):
             figures[f"{name} {kind}"] = retrieval(queries[start::2], partners[start::2], matrix)
     return figures
-
-
-def markdown(title: str, table: Mapping[str, Figures]) -> str:
-    columns = list(next(iter(table.values())))
-    lines = [[title, *columns], ["---"] * (1 + len(columns))]
-    lines += [[name, *(f"{figures[column]:.1f}" for column in columns)] for name, figures in table.items()]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines) + "\n"

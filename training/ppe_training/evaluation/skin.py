@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ppe_sdk.photos.alignment import Frame
+from ppe_sdk.editing.photos.alignment import Frame
 
 SIZE = 100
 # Below where glasses reach and above a smile's folds, in hundredths of an aligned picture.

@@ -18,7 +18,7 @@ COUNTS = (1, 3, 10, 20)
 PLOTTED = ("effect", "indicator", "drift")
 
 
-def study(trainer: Trainer, text: str, recipe: Recipe, measure: Callable[[Path], Measures]) -> np.ndarray:
+def plot_study(trainer: Trainer, text: str, recipe: Recipe, measure: Callable[[Path], Measures]) -> np.ndarray:
     """Trains a mapper for each setting, and returns the plot as a picture. The indicator always counts ten."""
 
     @cache

@@ -1,0 +1,118 @@
+"""`ppe build`, `ppe compile` and `ppe info`."""
+
+import logging
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ppe_cli.options import BackendOption, BundleOption, PrecisionOption
+
+
+def build(
+    generator: Annotated[
+        str | None,
+        Option(
+            help="mobile, ffhq, none (embeddings only) or a StyleGAN2 checkpoint. New bundles: a mapper's, or mobile."
+        ),
+    ] = None,
+    mapper: Annotated[
+        list[str] | None, Option(metavar="[NAME=]FILE", help="A mapper to fuse: ours, StyleCLIP's or PPE's.")
+    ] = None,
+    encoder: Annotated[
+        Path | None, Option(metavar="FILE", help="For photos: e4e, pSp or `ppe train encoder`'s. Default: its own.")
+    ] = None,
+    clip: Annotated[
+        str | None,
+        Option(metavar="NAME", help="An open_clip ViT as ARCHITECTURE/TAG, or its folder. New: ViT-B-32/openai."),
+    ] = None,
+    filter: Annotated[list[str] | None, Option(metavar="[NAME=]FILE", help="A gate or projection to add.")] = None,
+    edit: Annotated[list[Path] | None, Option(metavar="FILE", help="A direction from `ppe train edit` to add.")] = None,
+    forget: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A mapper, or your own direction or filter, to take out.")
+    ] = None,
+    out: Annotated[Path | None, Option("--out", "--bundle", metavar="DIR", help="Default: the default bundle.")] = None,
+    backend: BackendOption = "auto",
+    precision: PrecisionOption = "auto",
+    max_batch: Annotated[int | None, Option(min=1, max=1024, help="The most rows an engine runs at once.")] = None,
+    atlas: Annotated[Path | None, Option(metavar="FILE", help="An atlas from `ppe train atlas --out`.")] = None,
+) -> None:
+    """Write a bundle and compile its engines. In a bundle that exists, only what you name changes.
+
+    Example: ppe build --generator stylegan2-ffhq-config-f.pt --out ffhq
+    """
+    from ppe_sdk.runtimes.selection import require_backend
+
+    if backend != "auto" or precision != "auto":
+        require_backend(backend, precision)  # Before minutes of exporting, not after.
+
+    from ppe_export import build_bundle
+
+    bundle = build_bundle(
+        out,
+        generator,
+        clip=clip,
+        mappers=mapper or [],
+        encoder=encoder,
+        directions=edit or [],
+        filters=filter or [],
+        forget=forget or [],
+        atlas=atlas,
+        max_batch=max_batch,
+        progress=partial(print, file=sys.stderr),
+    )
+    print(f"bundle: {bundle.folder}")
+    for fused in bundle.manifest.mappers:
+        print(f"mapper: used by the text {fused.text!r}")
+    compile(bundle.folder, backend=backend, precision=precision)
+
+
+def compile(
+    folder: Annotated[Path | None, Argument(metavar="[BUNDLE]", help="The same as --bundle.")] = None,
+    bundle: BundleOption = None,
+    backend: BackendOption = "auto",
+    precision: PrecisionOption = "auto",
+) -> None:
+    """Compile a bundle's engines for this device, and check each against the bundle's probes. Needs no torch.
+
+    Example: ppe compile copied-bundle --backend tensorrt
+    """
+    from ppe_sdk.inspection import CompiledEngine, compile_bundle
+
+    def show(engine: CompiledEngine) -> None:
+        times = (
+            f"ready in {engine.report.seconds_to_load:.1f} s, {1000 * engine.seconds_for_one_row:.1f} ms for one row"
+        )
+        print(f"{engine.report}; {times}", flush=True)
+
+    logging.getLogger("ppe_sdk.runtimes.tensorrt").setLevel(logging.INFO)  # Its builds take minutes.
+    compile_bundle(folder or bundle, backend, precision, show)
+
+
+def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision: PrecisionOption = "auto") -> None:
+    """Say what a bundle holds, what runs it here, and why other backends were passed over.
+
+    Example: ppe info
+    """
+    from importlib.metadata import version
+
+    from ppe_sdk.inspection import compile_bundle, inspect_bundle
+
+    found = inspect_bundle(bundle)
+    print(f"ppe-sdk {version('ppe-sdk')}\nbundle: {found.folder} (every file's SHA-256 holds)")
+    print(f"CLIP: {found.clip}\nfilters: {', '.join(found.filters)}")
+    if generator := found.generator:
+        latents = f"latents [{generator.latent_rows}, {generator.latent_width}]"
+        print(f"generator: {generator.name}, {generator.resolution} px, {latents}, id {generator.id[:16]}")
+        print(f"atlas: {found.atlas or 'none; `ppe train atlas` fits one'}")
+        print(f"encoder: {found.encoder or 'none'}; detector: {found.detector}")
+        for kind, title in (("trained", "trained directions"), ("mapper", "mappers")):
+            texts = sorted(text for text in found.trained if found.trained[text] == kind)
+            print(f"{title}: {', '.join(texts) or 'none'}")
+    else:
+        print("generator: none")
+    engines = compile_bundle(bundle, backend, precision, lambda engine: print(engine.report))
+    for choice, reason in dict.fromkeys(pair for engine in engines for pair in engine.report.passed_over.items()):
+        print(f"passed over {choice}: {reason}")

@@ -1,0 +1,1 @@
+"""Editing faces by text."""

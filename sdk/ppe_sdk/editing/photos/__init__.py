@@ -1,0 +1,1 @@
+"""Editing real photos: detect, align, invert, then composite only the change."""

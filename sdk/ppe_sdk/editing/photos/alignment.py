@@ -1,0 +1,141 @@
+"""FFHQ's alignment. Photo coordinates are x right and y down, with pixel centres at whole numbers."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ppe_sdk.errors import InputError
+from ppe_sdk.images.photo import Photo, on_white
+
+# For each layout of landmarks, those of the left eye, the right eye and the mouth corners.
+LAYOUTS = {
+    5: ([0], [1], [3, 4]),
+    68: (range(36, 42), range(42, 48), [48, 54]),
+    98: (range(60, 68), range(68, 76), [76, 82]),
+}
+# A dimmer picture is brightened until its highlights reach this level, for the networks alone.
+HIGHLIGHTS, MAX_GAIN = 200, 10.0
+HIGHLIGHT_PERCENTILE, EXPOSURE_SAMPLES = 99, 64
+# FFHQ's square has the larger of these multiples of the distance between the eyes, and of that from eyes to mouth.
+# Its centre lies this share of the way from eyes to mouth.
+SIDE_PER_EYE_DISTANCE, SIDE_PER_MOUTH_DISTANCE, CENTRE_BELOW_EYES = 4, 3.6, 0.1
+# From brows to mouth, as shares of the side: the centre's height, half the width, half the height.
+INNER_FACE = (0.58, 0.23, 0.28)
+# A crop averages about this many of the photo's pixels along each side of one of its own.
+SAMPLES_PER_PIXEL = 3
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The square of a photo that a generator's picture covers. Points are complex numbers, x + iy."""
+
+    centre: complex
+    # From the middle of its left edge to that of its right.
+    across: complex
+
+    @classmethod
+    def around(cls, landmarks: np.ndarray) -> "Frame":
+        points = landmarks @ np.array([1, 1j])
+        left, right, mouth = (points[list(part)].mean() for part in LAYOUTS[len(points)])
+        eyes = (left + right) / 2
+        direction = (right - left) - 1j * (mouth - eyes)
+        side = max(SIDE_PER_EYE_DISTANCE * abs(right - left), SIDE_PER_MOUTH_DISTANCE * abs(mouth - eyes))
+        return cls(complex(eyes + CENTRE_BELOW_EYES * (mouth - eyes)), complex(side * np.exp(1j * np.angle(direction))))
+
+    @classmethod
+    def whole(cls, pixels: np.ndarray) -> "Frame":
+        """The smallest upright one that holds the picture."""
+        height, width = pixels.shape[:2]
+        return cls(complex(width - 1, height - 1) / 2, complex(max(width, height)))
+
+    @property
+    def side(self) -> float:
+        return abs(self.across)
+
+    def turned(self, degrees: float) -> "Frame":
+        return Frame(self.centre, complex(self.across * np.exp(1j * np.radians(degrees))))
+
+    def scaled(self, factor: float) -> "Frame":
+        return Frame(self.centre, self.across * factor)
+
+    def moved(self, shift: complex, turn: complex) -> "Frame":
+        """`shift` is in its own axes, as shares of its side."""
+        return Frame(self.centre + shift * self.across, self.across * turn)
+
+    def matrix(self, size: int) -> np.ndarray:
+        """[2,3], from the pixels of a crop of this size to the photo's."""
+        step = self.across / size
+        origin = self.centre - step * (size - 1) / 2 * (1 + 1j)
+        return np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
+
+    def bounds(self, shape: tuple[int, ...], margin: float = 0) -> tuple[slice, slice]:
+        """The rows and columns of a photo of this shape that it touches."""
+        reach = (abs(self.across.real) + abs(self.across.imag)) / 2 + margin
+
+        def span(middle: float, length: int) -> slice:
+            start, stop = np.clip([np.floor(middle - reach), np.ceil(middle + reach) + 1], 0, length)
+            return slice(int(start), int(stop))
+
+        return span(self.centre.imag, shape[0]), span(self.centre.real, shape[1])
+
+    def crop(self, pixels: np.ndarray, size: int, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+        """[size, size, channels]. Its cost follows `size`, however large the photo or the frame."""
+        step = self.side / size
+        rows, columns = self.bounds(pixels.shape, 3 * step)
+        # Samples a few pixels of each cell and averages them, then turns.
+        stride = max(int(step / SAMPLES_PER_PIXEL), 1)
+        part = pixels[
+            rows.start + stride // 2 : rows.stop : stride, columns.start + stride // 2 : columns.stop : stride
+        ]
+        if part.size == 0:
+            return np.zeros((size, size, *pixels.shape[2:]), pixels.dtype)
+        shrink = max(min(round(step / stride), *part.shape[:2]), 1)
+        height, width = part.shape[0] // shrink, part.shape[1] // shrink
+        part = cv2.resize(part[: height * shrink, : width * shrink], (width, height), interpolation=cv2.INTER_AREA)
+        matrix = self.matrix(size)
+        matrix[:, 2] -= np.array([columns.start, rows.start]) + stride // 2 + stride * (shrink - 1) / 2
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(part, matrix / (stride * shrink), (size, size), flags=flags, borderMode=border)
+
+    def inside(self, shape: tuple[int, ...], size: int) -> np.ndarray:
+        """Float32 [size, size]: 1 where the crop shows the photo, and 0 past its edge."""
+        matrix, (height, width) = self.matrix(size), shape[:2]
+        x, y = np.tensordot(matrix[:, :2], np.mgrid[:size, :size][::-1], 1) + matrix[:, 2, None, None]
+        return ((x >= -0.5) & (x <= width - 0.5) & (y >= -0.5) & (y <= height - 0.5)).astype(np.float32)
+
+
+def read_landmarks(landmarks: Any) -> np.ndarray:
+    try:
+        points = np.asarray(landmarks, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"landmarks must be numbers: {error}") from error
+    if points.shape[1:] != (2,) or len(points) not in LAYOUTS or not np.isfinite(points).all():
+        raise InputError(f"landmarks must be 5, 68 or 98 finite (x, y) pairs in pixels, not {list(points.shape)}")
+    return points
+
+
+def exposure_gain(pixels: np.ndarray) -> float:
+    stride = len(pixels) // EXPOSURE_SAMPLES + 1
+    highlights = np.percentile(pixels[::stride, ::stride].max(2), HIGHLIGHT_PERCENTILE)
+    return float(np.clip(HIGHLIGHTS / max(highlights, 1), 1, MAX_GAIN))
+
+
+def aligned_crop(photo: Photo, frame: Frame, size: int) -> tuple[np.ndarray, float]:
+    """As the networks should see it, and the gain by which it was brightened."""
+    crop = frame.crop(photo.pixels, size)
+    if photo.alpha is not None:
+        crop = np.asarray(on_white(Photo(crop, frame.crop(photo.alpha, size)).image()))
+    gain = exposure_gain(crop)
+    return cv2.convertScaleAbs(crop, alpha=gain), gain
+
+
+@cache
+def inner_face(size: int) -> np.ndarray:
+    """Float32 [size, size]: 1 from brows to mouth, fading to 0 at the hair and ears."""
+    places = (np.arange(size, dtype=np.float32) + 0.5) / size
+    y, width, height = INNER_FACE
+    squared_radius = np.square((places - 0.5) / width) + np.square((places[:, None] - y) / height)
+    return np.exp(-np.square(squared_radius))

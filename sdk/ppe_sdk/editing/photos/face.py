@@ -1,0 +1,59 @@
+"""An inverted photo, and its file."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from ppe_sdk.bundle import arrayfile
+from ppe_sdk.editing.photos.alignment import Frame
+from ppe_sdk.editing.photos.face_search import MAX_FACES, check_frame
+from ppe_sdk.errors import InputError
+from ppe_sdk.files import PathLike, local_path, write_bytes
+from ppe_sdk.images.metadata import Metadata
+from ppe_sdk.images.photo import Photo
+from ppe_sdk.images.reading import read_photo
+from ppe_sdk.images.writing import encode_picture
+
+FACE_ENDING = ".face"
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    """A photo with one or more of its faces inverted. It can be edited many times, saved and loaded."""
+
+    photo: Photo = field(repr=False)
+    frames: tuple[Frame, ...]
+    latents: np.ndarray = field(repr=False)
+    """float32 [faces, rows, width]."""
+    generator: dict[str, str]
+    """The name and id of the generator that the latents belong to."""
+
+    def save(self, path: PathLike) -> None:
+        """The file holds the whole photo, losslessly, and no location."""
+        photo = np.frombuffer(encode_picture(self.photo, "PNG"), np.uint8)
+        arrays = {"photo": photo, "frames": self.frame_rows(), "latents": self.latents}
+        details = {"generator": self.generator, "metadata": self.photo.metadata.to_json()}
+        write_bytes(Path(path), arrayfile.encode("face", arrays, details))
+
+    def frame_rows(self) -> np.ndarray:
+        """[faces, 4]: the x and y of each frame's centre, and of its `across`."""
+        return np.array([(frame.centre, frame.across) for frame in self.frames]).view(np.float64)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Face":
+        arrays, details = arrayfile.read(local_path(path), "face")
+        with arrayfile.as_model_error(Path(path)):
+            generator = {key: str(details["generator"][key]) for key in ("name", "id")}
+            photo = read_photo(arrays["photo"].tobytes())
+            if "metadata" in details:  # Without it, the PNG's own is all there is.
+                photo = replace(photo, metadata=Metadata.from_json(details["metadata"]))
+            return cls.of(photo, arrays["frames"], arrays["latents"], generator)
+
+    @classmethod
+    def of(cls, photo: Photo, frames: np.ndarray, latents: np.ndarray, generator: dict[str, str]) -> "Face":
+        """From parts that came from outside."""
+        if frames.shape != (len(latents), 4) or not 0 < len(frames) <= MAX_FACES:
+            raise InputError(f"a face needs 1 to {MAX_FACES} frames, and a latent for each")
+        checked = tuple(check_frame(Frame(complex(x, y), complex(u, v)), photo.pixels) for x, y, u, v in frames)
+        return cls(photo, checked, latents, generator)

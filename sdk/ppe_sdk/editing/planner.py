@@ -1,0 +1,64 @@
+"""From what a caller asks for to the mappers and directions that do it."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from ppe_sdk.bundle import arrayfile
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.clip.tokenizer import Tokenizer, clean_text
+from ppe_sdk.editing.instant.atlas import Atlas
+from ppe_sdk.editing.instant.solver import InstantSolver
+from ppe_sdk.editing.plan import Plan, single_step
+from ppe_sdk.editing.request_parser import parse_request
+from ppe_sdk.editing.trained_edits import TrainedEdits, plan_of_direction
+from ppe_sdk.errors import BundleError, ModelError
+
+PLAN_CACHE_SIZE = 4096
+
+
+class Planner:
+    """A text gets the mapper that it names, else the trained direction, else the instant edit."""
+
+    def __init__(self, bundle: Bundle, instant: InstantSolver | None, tokenizer: Tokenizer) -> None:
+        self._bundle, self.trained = bundle, TrainedEdits(bundle)
+        self._plan_text = lru_cache(PLAN_CACHE_SIZE)(_TextPlanner(bundle, self.trained, instant, tokenizer).plan)
+
+    def plan(self, edit: str | Path, instant: bool) -> Plan:
+        if isinstance(edit, str):
+            return self._plan_text(clean_text(edit), instant)
+        if arrayfile.kind_of(edit) == "mapper":
+            raise ModelError(f"{edit} is a mapper: fuse it with `ppe build --mapper {edit}`, then edit by its text")
+        return plan_of_direction(edit, self._bundle)
+
+
+@dataclass(frozen=True)
+class _TextPlanner:
+    """Apart from `Planner`, so that the cache there does not refer to its own holder."""
+
+    bundle: Bundle
+    trained: TrainedEdits
+    instant: InstantSolver | None
+    tokenizer: Tokenizer
+
+    def plan(self, text: str, instant_only: bool) -> Plan:
+        self.tokenizer.encode(text)  # Refuses a text that is too long, even if each of its clauses is not.
+        if not instant_only and (whole := self.trained.find(text)):
+            return whole
+        clauses = parse_request(text)
+        known = [None if instant_only else self.trained.find(clause.attribute) for clause in clauses]
+        if self.instant is not None and (len(clauses) > 1 or not all(known)):
+            targets = self.instant.target_encoder.encode([clause.attribute for clause in clauses])
+            protected = tuple(targets[0].prediction.names)
+            plans = [
+                plan or single_step(target.attribute, "instant", self.instant.direction(target), protected)
+                for plan, target in zip(known, targets, strict=True)
+            ]
+        elif all(known):
+            plans = list(filter(None, known))
+            protected = tuple(dict.fromkeys(name for plan in plans for name in plan.protected))
+        else:
+            names = "" if instant_only else ", ".join(self.trained.kinds)
+            raise BundleError(f"{Atlas.missing(self.bundle)}{names and f'; without one it knows only: {names}'}")
+        scaled = [plan.scaled(clause.amount) for plan, clause in zip(plans, clauses, strict=True)]
+        return Plan(tuple(step for plan in scaled for step in plan.steps), protected)

@@ -1,0 +1,53 @@
+"""What `Editor` and `Client` have in common."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from ppe_sdk.bundle.protocol import BundleHandle
+from ppe_sdk.editing.arguments import Edits, Source
+from ppe_sdk.editing.photos.face import Face
+from ppe_sdk.editing.photos.face_search import FaceChoice
+from ppe_sdk.editing.result import Edit
+from ppe_sdk.images.photo import Picture
+
+
+class EditorLike(BundleHandle, Protocol):
+    """Edits faces, here or on a server. `Editor` documents the calls."""
+
+    @property
+    def trained(self) -> dict[str, str]: ...
+
+    def sample(self, count: int, seed: int = 0) -> np.ndarray: ...
+
+    def render(self, latents: np.ndarray) -> np.ndarray: ...
+
+    def invert(
+        self, picture: Picture, *, face: FaceChoice = None, aligned: bool = False, landmarks: Any = None
+    ) -> Face: ...
+
+    def edit(
+        self,
+        source: Source,
+        edits: Edits,
+        strength: float = 1.0,
+        *,
+        instant: bool = False,
+        face: FaceChoice = None,
+        aligned: bool = False,
+        landmarks: Any = None,
+        plain: bool = False,
+    ) -> Edit: ...
+
+    def edit_batch(
+        self,
+        sources: np.ndarray | Sequence[Source],
+        edits: Edits | Sequence[Edits],
+        strength: float | Sequence[float] = 1.0,
+        *,
+        instant: bool = False,
+        face: FaceChoice = None,
+        aligned: bool = False,
+        plain: bool = False,
+    ) -> list[Edit]: ...

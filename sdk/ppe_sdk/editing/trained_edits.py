@@ -1,0 +1,40 @@
+"""The directions and mappers in a bundle, by the texts that name them."""
+
+from pathlib import Path
+
+from ppe_sdk.bundle.layout import mapper_file
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.editing.direction import DIRECTION_PREFIX, TrainedDirection
+from ppe_sdk.editing.plan import Plan, single_step
+from ppe_sdk.editing.request_parser import canonical_name
+
+
+def plan_of_direction(path: Path, bundle: Bundle) -> Plan:
+    trained = TrainedDirection.read(path, bundle.generator)
+    return single_step(trained.text, "trained", trained.direction, trained.protected)
+
+
+class TrainedEdits:
+    """A bundle's directions and mappers, by the texts that name them. A mapper comes before a direction."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        found = {
+            name: plan_of_direction(bundle.file(name), bundle)
+            for name in bundle.manifest.files
+            if name.startswith(DIRECTION_PREFIX)
+        }
+        for place, mapper in enumerate(bundle.manifest.mappers):
+            found[mapper_file(place)] = single_step(mapper.text, "mapper", place, tuple(mapper.protected))
+        self._plans: dict[str, Plan] = {}
+        # For each edit's own text: its kind, and the SHA-256 of its file.
+        self.kinds: dict[str, str] = {}
+        self.digests: dict[str, str] = {}
+        for file, plan in found.items():
+            ((step, _),) = plan.steps
+            if replaced := self.find(step.text):
+                del self.kinds[replaced.steps[0][0].text]
+            self._plans[canonical_name(step.text)] = plan
+            self.kinds[step.text], self.digests[step.text] = step.kind, bundle.digest(file)
+
+    def find(self, text: str) -> Plan | None:
+        return self._plans.get(canonical_name(text))

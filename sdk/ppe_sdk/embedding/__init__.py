@@ -1,0 +1,1 @@
+"""CLIP embeddings, zero-shot classification, and finding writing."""

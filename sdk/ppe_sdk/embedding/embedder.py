@@ -1,0 +1,140 @@
+"""CLIP embeddings of pictures and texts, through a filter."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from ppe_sdk.batching import batched, prefetch
+from ppe_sdk.bundle.layout import graph_file
+from ppe_sdk.clip.filters import ROBUST, FilterCache, FilterChoice, LoadedFilter, filter_names
+from ppe_sdk.clip.preprocessing import centre_square
+from ppe_sdk.clip.text_encoder import TextEncoder, l2_normalise
+from ppe_sdk.concurrency import Lazy
+from ppe_sdk.embedding.classification import TEMPLATE, Classification, classify_embeddings, prompts_for
+from ppe_sdk.embedding.text_spotting import Writing, resize_to_tiles, split_into_tiles
+from ppe_sdk.errors import InputError
+from ppe_sdk.files import PathLike, short_hash
+from ppe_sdk.images.photo import Picture, Pictures, each_picture
+from ppe_sdk.images.reading import read_picture
+from ppe_sdk.runtimes.engine_set import EngineOwner, EngineSet
+from ppe_sdk.runtimes.threads import usable_cores
+
+LABEL_CACHE_SIZE = 16
+# A large JPEG is decoded at no less than this many times CLIP's size, which leaves its embedding as it is.
+OVERSAMPLING = 3
+# Each holds one decoded picture, so this also bounds memory.
+MAX_DECODERS = 8
+
+
+class Embedder(EngineOwner):
+    """Safe to call from several threads. A call's own `filter` overrides this one.
+
+    A filter is a name (robust, none, forget-to-spell, learn-to-spell or one of your own), or a file as a `Path`.
+    """
+
+    def __init__(
+        self,
+        bundle: PathLike | None = None,
+        filter: str | Path = ROBUST,
+        backend: str = "auto",
+        precision: str = "auto",
+    ) -> None:
+        self._engines = EngineSet(bundle, backend, precision)
+        self._default = filter.absolute() if isinstance(filter, Path) else filter
+        self._filters = Lazy(partial(_open_filters, self._engines, self._default))
+        self._texts = Lazy(partial(_open_texts, self._engines))
+        self._label_cache = Lazy(partial(_open_label_cache, self._texts))
+        self._filters.get()
+        self._engines.open("image", "text")
+        self._texts.get()
+
+    @property
+    def filters(self) -> list[str]:
+        return filter_names(self._engines.bundle)
+
+    @property
+    def components(self) -> dict[str, str]:
+        self._engines.open("image", "text")
+        found = {
+            f"graph {graph}": self._engines.bundle.digest(graph_file(graph, "fp32")) for graph in ("image", "text")
+        }
+        for choice in [*self.filters, self._default]:
+            loaded = self._filters.get()[choice]
+            found[f"projection {choice}"] = short_hash(loaded.projection.tobytes())
+            found[f"gate {choice}"] = short_hash(*(weights.tobytes() for weights in loaded.gate.values()))
+            if loaded.spotter:
+                found[f"spotter {choice}"] = short_hash(*(weights.tobytes() for weights in loaded.spotter.values()))
+        return found | self._engines.precisions()
+
+    def embed_images(self, images: Pictures, *, filter: FilterChoice = None) -> np.ndarray:
+        """Float32 unit rows [N,D]. A picture is a path, encoded bytes, a PIL image or a uint8 RGB array."""
+        chosen = self._filter(filter)
+        return np.concatenate([np.empty((0, chosen.dimensions), np.float32), *self._embedded(images, chosen)])
+
+    def embed_texts(self, texts: str | Iterable[str], *, filter: FilterChoice = None) -> np.ndarray:
+        """Float32 unit rows [N,D]. A text past 77 tokens is refused, not cut."""
+        return self._texts.get().embed([texts] if isinstance(texts, str) else texts, self._filter(filter))
+
+    def classify(
+        self, images: Pictures, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
+    ) -> list[Classification]:
+        """The likeliest of the labels for each picture. Each label is put into the template's {}."""
+        chosen, prompts = self._filter(filter), prompts_for(labels, template)
+        try:
+            vectors = self._label_cache.get()(tuple(prompts.values()), chosen)
+        except InputError as error:
+            raise InputError(f"a label cannot be used: {error}") from error
+        names = tuple(prompts)
+        return [
+            result for rows in self._embedded(images, chosen) for result in classify_embeddings(rows, vectors, names)
+        ]
+
+    def find_writing(self, images: Pictures, *, filter: FilterChoice = None) -> list[Writing]:
+        """How much writing each whole picture holds, and where: by the filter if that is a gate, else by `robust`."""
+        chosen = self._filter(filter)
+        chosen = replace(chosen, gate=(chosen if chosen.spotter else self._filter(ROBUST)).usable_spotter())
+        results = []
+        for batch in self._batches(images, lambda image: split_into_tiles(self.prepare(image, whole=True), self._size)):
+            squares = np.concatenate([tiles.reshape(-1, *tiles.shape[2:]) for tiles in batch])
+            grids = iter(self._run(squares, chosen)["writing"])
+            results += [Writing(np.block([[next(grids) for _ in row] for row in tiles])) for tiles in batch]
+        return results
+
+    def prepare(self, image: Picture, whole: bool = False) -> np.ndarray:
+        """Decoded and scaled. The result stands in for the picture; in `find_writing`, only if `whole`."""
+        if isinstance(image, np.ndarray) and image.shape == (self._size, self._size, 3) and image.dtype == np.uint8:
+            return image.copy()
+        return (resize_to_tiles if whole else centre_square)(read_picture(image, OVERSAMPLING * self._size), self._size)
+
+    @property
+    def _size(self) -> int:
+        return self._engines.bundle.manifest.clip.image_size
+
+    def _filter(self, choice: FilterChoice) -> LoadedFilter:
+        return self._filters.get()[self._default if choice is None else choice]
+
+    def _embedded(self, images: Pictures, chosen: LoadedFilter) -> Iterator[np.ndarray]:
+        for batch in self._batches(images, self.prepare):
+            yield l2_normalise(self._run(np.stack(batch), chosen)["embeddings"][:, : chosen.dimensions])
+
+    def _batches(self, images: Pictures, prepare: Callable[[Picture], np.ndarray]) -> Iterator[list[np.ndarray]]:
+        size = self._engines["image"].max_batch
+        return batched(prefetch(each_picture(images), prepare, size, min(usable_cores(), MAX_DECODERS)), size)
+
+    def _run(self, pixels: np.ndarray, chosen: LoadedFilter) -> dict[str, np.ndarray]:
+        return self._engines["image"].run(pixels=pixels, projection=chosen.projection, **chosen.gate)
+
+
+def _open_filters(engines: EngineSet, default: str | Path) -> FilterCache:
+    return FilterCache(engines.bundle, default)
+
+
+def _open_texts(engines: EngineSet) -> TextEncoder:
+    return TextEncoder(engines.bundle, engines["text"])
+
+
+def _open_label_cache(texts: Lazy[TextEncoder]) -> Callable[[tuple[str, ...], LoadedFilter], np.ndarray]:
+    return lru_cache(LABEL_CACHE_SIZE)(texts.get().embed)

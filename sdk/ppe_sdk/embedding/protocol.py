@@ -1,0 +1,29 @@
+"""What `Embedder` and `Client` have in common."""
+
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from ppe_sdk.bundle.protocol import BundleHandle
+from ppe_sdk.clip.filters import FilterChoice
+from ppe_sdk.embedding.classification import TEMPLATE, Classification
+from ppe_sdk.embedding.text_spotting import Writing
+from ppe_sdk.images.photo import Pictures
+
+
+class EmbedderLike(BundleHandle, Protocol):
+    """Embeds pictures and texts, here or on a server. `Embedder` documents the calls."""
+
+    @property
+    def filters(self) -> list[str]: ...
+
+    def embed_images(self, images: Pictures, *, filter: FilterChoice = None) -> np.ndarray: ...
+
+    def embed_texts(self, texts: str | Iterable[str], *, filter: FilterChoice = None) -> np.ndarray: ...
+
+    def classify(
+        self, images: Pictures, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
+    ) -> list[Classification]: ...
+
+    def find_writing(self, images: Pictures, *, filter: FilterChoice = None) -> list[Writing]: ...

@@ -1,0 +1,86 @@
+"""The jobs that embed, classify and find writing."""
+
+import json
+from abc import ABC
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from ppe_sdk.clip.filters import ROBUST
+from ppe_sdk.embedding.protocol import EmbedderLike
+from ppe_sdk.jobs.definitions import Description, Job, Task, describe_job
+
+
+@dataclass(frozen=True)
+class _FilteredJob(Job[EmbedderLike], ABC):
+    filter: str | Path
+
+    def open(self) -> EmbedderLike:
+        return self.connection.embedder(self.filter)
+
+    def _towers(self, engines: EmbedderLike, *graphs: str) -> dict[str, Any]:
+        """The identity of these towers under the job's filter. A gate does nothing to texts."""
+        component = engines.components.get
+        parts = ("projection", "gate") if "image" in graphs else ("projection",)
+        return {
+            "CLIP": [component(f"graph {graph}") for graph in graphs],
+            "precision": [component(f"precision {graph}") for graph in graphs],
+            "filter": [component(f"{part} {self.filter}", str(self.filter)) for part in parts],
+        }
+
+
+@dataclass(frozen=True)
+class EmbedJob(_FilteredJob):
+    texts: bool
+
+    @property
+    def batch(self) -> int:
+        return 1024 if self.texts else super().batch
+
+    @property
+    def reads_texts(self) -> bool:
+        return self.texts
+
+    def describe(self, engines: EmbedderLike) -> Description:
+        engines.embed_texts([])
+        graph = "text" if self.texts else "image"
+        return describe_job(engines, f"embed {graph}s", self._towers(engines, graph))
+
+    def run(self, engines: EmbedderLike, tasks: Sequence[Task]) -> Sequence[bytes]:
+        embed = engines.embed_texts if self.texts else engines.embed_images
+        return [row.astype("<f4").tobytes() for row in embed([task.source for task in tasks])]
+
+
+@dataclass(frozen=True)
+class ClassifyJob(_FilteredJob):
+    labels: list[str]
+    template: str
+    columns: ClassVar = ("label", "probability")
+
+    def describe(self, engines: EmbedderLike) -> Description:
+        engines.classify([], self.labels, template=self.template)
+        prompts = {"labels": sorted(self.labels), "template": self.template}
+        return describe_job(engines, "classify", self._towers(engines, "image", "text") | prompts)
+
+    def run(self, engines: EmbedderLike, tasks: Sequence[Task]) -> Sequence[bytes]:
+        results = engines.classify([task.source for task in tasks], self.labels, template=self.template)
+        return [json.dumps([result.label, round(result.probability, 4)]).encode() for result in results]
+
+
+@dataclass(frozen=True)
+class WritingJob(_FilteredJob):
+    columns: ClassVar = ("has_writing", "score", "amount", "boxes")
+
+    def describe(self, engines: EmbedderLike) -> Description:
+        engines.find_writing([])
+        component = engines.components.get
+        spotter = component(f"spotter {self.filter}") or component(f"spotter {ROBUST}", str(self.filter))
+        return describe_job(engines, "find writing", self._towers(engines, "image") | {"filter": spotter})
+
+    def run(self, engines: EmbedderLike, tasks: Sequence[Task]) -> Sequence[bytes]:
+        rows = []
+        for found in engines.find_writing([task.source for task in tasks]):
+            boxes = " | ".join(" ".join(f"{edge:.2f}" for edge in box) for box in found.boxes)
+            rows.append(["yes" if found.boxes else "no", round(found.score, 3), round(found.amount, 3), boxes])
+        return [json.dumps(row).encode() for row in rows]

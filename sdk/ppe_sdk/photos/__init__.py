@@ -1,1 +1,0 @@
-"""Editing real photos: detect, align, invert, then carry only the change back."""

@@ -1,0 +1,1 @@
+"""The gRPC client, and the messages that it shares with the server."""

@@ -1,0 +1,6 @@
+"""What the client and the server share of the gRPC contract. `make proto` writes `ppe_pb2` from sdk/proto."""
+
+from ppe_sdk.remote import ppe_pb2
+
+SERVICE = ppe_pb2.DESCRIPTOR.services_by_name["PPE"]
+ERROR_TRAILER, ITEM_TRAILER = "ppe-error", "ppe-item"

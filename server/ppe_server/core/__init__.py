@@ -1,0 +1,1 @@
+"""Admission, batching and the calls themselves. Nothing here knows a protocol."""

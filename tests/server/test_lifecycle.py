@@ -1,0 +1,153 @@
+"""Starting, refusing, failing and stopping."""
+
+import asyncio
+import os
+import queue
+import signal
+import socket
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from ppe_sdk import BackendError, BundleError, BusyError, Client, ServerError
+from ppe_sdk.remote import ppe_pb2 as pb
+from ppe_sdk.runtimes import engine
+from ppe_server import lifecycle
+from ppe_server.settings import ServerSettings
+from support.servers import serving
+
+TOKEN = "sixteen letters or more"
+
+
+def is_serving(address):
+    with grpc.insecure_channel(address) as channel:
+        return health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest()).status == 1
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def held_call(channel):
+    """A call whose request is sent only when it is put into the queue."""
+    requests = queue.Queue()
+    call = channel.stream_unary("/ppe.v1.PPE/EmbedTexts", pb.TextsRequest.SerializeToString, pb.Floats.FromString)
+    return requests, call.future(iter(requests.get, None))
+
+
+def is_busy(address):
+    try:
+        with Client(address, timeout=0.5) as client:
+            return not client.info()
+    except BusyError:
+        return True
+
+
+def test_a_client_rides_out_the_start_and_sigterm_drains(other_clip_bundle):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with ThreadPoolExecutor(1) as pool, Client(f"127.0.0.1:{port}", "none") as client:
+        early = pool.submit(client.embed_texts, "a private text")
+        with (
+            serving(other_clip_bundle, "--port", port, "--queue", 1) as server,
+            grpc.insecure_channel(server.address) as channel,
+        ):
+            assert early.result().shape == (1, 32) and is_serving(server.address)
+            requests, answer = held_call(channel)
+            while time.sleep(1) or answer.done():  # Refused, if the last call still had the one place.
+                requests, answer = held_call(channel)
+            eventually(lambda: is_busy(server.address))
+            server.process.send_signal(signal.SIGTERM)
+            time.sleep(0.5)
+            requests.put(pb.TextsRequest(texts=["another private text"], filter="none"))
+            requests.put(None)
+            assert list(answer.result().shape) == [1, 32] and server.process.wait(20) == 0
+            assert server.process.stdout.read() + server.process.stderr.read() == ""
+
+
+def test_tls_and_the_token(other_clip_bundle, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=ppe -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    with serving(
+        other_clip_bundle, "--key", key, "--certificate", certificate, environment={"PPE_TOKEN": TOKEN}
+    ) as server:
+        for token in (TOKEN, f"{TOKEN}\n", f"\ufeff{TOKEN}\r\n"):
+            assert Client(server.address, token=token, ca=certificate).filters == ["none"]
+        with pytest.raises(ServerError, match="TLS failed"):
+            Client(f"https://{server.address}", timeout=1).info()
+        for options, message in [
+            ({"ca": certificate, "token": "wrong"}, "needs its token"),
+            ({"token": TOKEN}, "If it uses TLS"),
+        ]:
+            with pytest.raises(ServerError, match=message):
+                Client(server.address, timeout=1, **options).info()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--host", "0.0.0.0"], "not loopback"),
+        (["--host", "::", "--token-file", "token"], "not loopback"),
+        (["--host", "0.0.0.0", "--key", "token", "--certificate", "token"], "not loopback"),
+        (["--key", "token"], "both"),
+        (["--token-file", "empty"], "at least 16"),
+    ],
+)
+def test_an_unprotected_address_is_refused(ppe, tmp_path, options, message):
+    (tmp_path / "token").write_text(f"{TOKEN}\r\n")
+    (tmp_path / "empty").touch()
+    ppe("serve", *options, "--bundle", "absent", fails=message)
+
+
+def test_health_follows_the_engines(other_clip_bundle, monkeypatch):
+    monkeypatch.setattr("ppe_server.core.health.RECHECK_SECONDS", 0.05)
+    lines, warm, dead = queue.Queue(), threading.Event(), threading.Event()
+    run, service = engine._run_in_batches, lifecycle.Service
+
+    def run_unless_dead(*arguments):
+        if dead.is_set():
+            raise BackendError("the device is gone")
+        return run(*arguments)
+
+    def story():
+        try:
+            address = lines.get(timeout=30).split()[-1]
+            assert not is_serving(address)
+            warm.set()
+            eventually(lambda: is_serving(address))
+            dead.set()
+            with pytest.raises(BackendError, match="the device is gone"):
+                Client(address, "none").embed_texts("a")
+            eventually(lambda: not is_serving(address))
+            dead.clear()
+            eventually(lambda: is_serving(address))
+        finally:
+            warm.set()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    monkeypatch.delattr(asyncio.SelectorEventLoop, "add_signal_handler")  # As on Windows.
+    monkeypatch.setattr(engine, "_run_in_batches", run_unless_dead)
+    monkeypatch.setattr(lifecycle, "Service", lambda *arguments: warm.wait() and service(*arguments))
+    settings = ServerSettings(bundle=other_clip_bundle, port=0, grace_seconds=1)
+    with ThreadPoolExecutor(1) as pool:
+        told = pool.submit(story)
+        lifecycle.run_server(settings, lines.put)
+        told.result()
+
+
+def test_messages_hide_the_bundles_path_and_nothing_else(tiny_bundle, tmp_path, monkeypatch):
+    (tmp_path / "tiny").symlink_to(tiny_bundle)
+    monkeypatch.chdir(tmp_path)
+    with serving("tiny") as server, Client(server.address) as client, pytest.raises(BundleError) as caught:
+        client.edit(client.sample(1)[0], "grey hair")
+    assert "none for tiny.pt" in str(caught.value) and "--bundle BUNDLE" in str(caught.value)

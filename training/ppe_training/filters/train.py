@@ -1,0 +1,120 @@
+"""`train_gate` and `train_projection`.
+
+`photos` is a folder with a subfolder for each class or a labels.csv, or a table of file and label, or a list of those.
+Without `out` the bundle gets the filter, and the result's path is that of a copy.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ppe_sdk import Embedder
+from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.clip.filters import NO_FILTER, ROBUST, Filter
+from ppe_sdk.errors import InputError
+from ppe_sdk.files import PathLike, check_writable, local_path, write_bytes
+from ppe_sdk.trained_files import check_filter_name, install_filter
+from ppe_training.evaluation.figures import FigureTable
+from ppe_training.evaluation.filters import tuple_tasks, written_on_accuracy
+from ppe_training.filters.dataset import SpellingDataset, spread_over_classes
+from ppe_training.filters.gate import GateSettings, GateTrainer
+from ppe_training.filters.projection import RECIPES, check_recipe, fit_projection
+from ppe_training.filters.tuples import HELD_OUT_TUPLES, TRAINING_TUPLES, embed_tuples
+
+Photos = PathLike | Sequence[PathLike]
+
+
+@dataclass(frozen=True)
+class TrainedFilter:
+    name: str
+    path: Path
+    # With the filter and without.
+    held_out: FigureTable
+    # For a gate: the shares of held-out photos that its spotter flags, with a note on them and without.
+    spotter_recall: float | None = None
+    spotter_false_alarms: float | None = None
+
+
+def train_gate(
+    photos: Photos,
+    *,
+    name: str = ROBUST,
+    out: PathLike | None = None,
+    examples: int = 13_125,
+    steps: int = 1000,
+    seed: int = 0,
+    words: PathLike | None = None,
+    fonts: PathLike | None = None,
+    device: str = "auto",
+    bundle: PathLike | None = None,
+) -> TrainedFilter:
+    """Trains a filter such as `robust`, which hides writing from CLIP, with the spotter that `find_writing` uses."""
+    opened, dataset = Bundle(bundle), SpellingDataset.read(photos, words, fonts)
+    _check_destination(name, out)
+    clip, training, held_out = opened.manifest.clip, dataset.part(held_out=False), dataset.part(held_out=True)
+    training = replace(training, photos=spread_over_classes(training.photos, examples))
+    with Embedder(bundle, NO_FILTER) as embedder:
+        clean = embedder.embed_images([photo.path for photo in training.photos])
+    trained = GateTrainer(clip, training, GateSettings(examples, steps, seed), device).train(name, clean, held_out)
+    path = _store(opened, trained, out)
+    with Embedder(bundle, NO_FILTER) as embedder:
+        choices: dict[str, str | Path] = {NO_FILTER: NO_FILTER, str(out or name): path}
+        rows = {
+            row: written_on_accuracy(embedder, choice, held_out, clip.image_size) for row, choice in choices.items()
+        }
+    recall, false_alarms = trained.record["spotter_recall"], trained.record["spotter_false_alarms"]
+    return TrainedFilter(name, path, FigureTable("Held-out photos", rows), recall, false_alarms)
+
+
+def train_projection(
+    kind: str,
+    photos: Photos,
+    *,
+    name: str | None = None,
+    out: PathLike | None = None,
+    dimensions: int | None = None,
+    terms: Sequence[int] | None = None,
+    orthogonality: float = 0.5,
+    tuples: int = TRAINING_TUPLES,
+    steps: int | None = None,
+    seed: int = 0,
+    words: PathLike | None = None,
+    fonts: PathLike | None = None,
+    bundle: PathLike | None = None,
+) -> TrainedFilter:
+    """Trains one of the spelling paper's projections: forget-to-spell or learn-to-spell. `terms` number its losses."""
+    if kind not in RECIPES:
+        raise InputError(f"the kind is {' or '.join(RECIPES)}, not {kind!r}")
+    opened, usual, name = Bundle(bundle), RECIPES[kind], name or kind
+    _check_destination(name, out)
+    recipe = replace(
+        usual,
+        dimensions=dimensions or usual.dimensions,
+        terms=usual.terms if terms is None else tuple(sorted(set(terms))),
+        orthogonality=orthogonality,
+        steps=steps or usual.steps,
+        seed=seed,
+    )
+    clip = opened.manifest.clip
+    check_recipe(recipe, clip.dimensions)
+    dataset = SpellingDataset.read(photos, words, fonts)
+    with Embedder(bundle, NO_FILTER) as embedder:
+        training = embed_tuples(embedder, clip, dataset.part(held_out=False), tuples)
+        held_out = embed_tuples(embedder, clip, dataset.part(held_out=True), min(tuples, HELD_OUT_TUPLES))
+    trained = fit_projection(training, recipe, name)
+    path = _store(opened, trained, out)
+    rows = {NO_FILTER: tuple_tasks(held_out, None), name: tuple_tasks(held_out, trained.arrays["projection"])}
+    return TrainedFilter(name, path, FigureTable("Held out", rows))
+
+
+def _check_destination(name: str, out: PathLike | None) -> None:
+    if out is not None:
+        check_writable(local_path(out))
+    check_filter_name(name)
+
+
+def _store(bundle: Bundle, trained: Filter, out: PathLike | None) -> Path:
+    if out is None:
+        return install_filter(bundle, trained)
+    write_bytes(path := local_path(out), trained.encode(bundle.manifest.clip))
+    return path
