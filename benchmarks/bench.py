@@ -17,7 +17,7 @@ from PIL import Image
 
 from ppe_sdk import Editor
 from ppe_sdk.images.folders import pictures_in
-from ppe_training.vocabulary import default_hierarchy
+from ppe_training.attribute_vocabulary import default_hierarchy
 
 PPE = str(Path(sys.executable).with_name("ppe"))
 SIZES = {"small": (500, 375), "2 MP": (1632, 1224), "12 MP": (4032, 3024), "48 MP": (8064, 6048)}

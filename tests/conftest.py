@@ -163,3 +163,11 @@ def small_bundle(version_1):
 def small_editor(small_bundle):
     with Editor(small_bundle) as opened:
         yield opened
+
+
+@pytest.fixture
+def default_bundle(bundle):
+    """For calls that name no bundle."""
+    (link := Path(os.environ["PPE_HOME"], "bundle")).symlink_to(bundle)
+    yield
+    link.unlink()

@@ -21,8 +21,7 @@ def blocks(language):
 
 
 @pytest.fixture
-def as_a_user(ppe, bundle, portraits, monkeypatch):
-    monkeypatch.setattr("ppe_sdk.bundle.layout.home", lambda: bundle.parent)
+def as_a_user(ppe, default_bundle, portraits):
     Image.fromarray(portraits[0][::2, ::2]).save("me.jpg")
     labelled(drawn_apple(), "iPod", top=0.45).save("apple.jpg")
     for folder in ("phone-photos", "products"):

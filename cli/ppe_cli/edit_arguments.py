@@ -13,12 +13,12 @@ from ppe_sdk.editing.arguments import stack_edits
 from ppe_sdk.editing.photos.face_search import FaceChoice
 from ppe_sdk.editing.request_parser import canonical_name, parse_request
 from ppe_sdk.files import local_path
-from ppe_sdk.images.folders import WILDCARD
-from ppe_sdk.jobs.listing import names_a_picture
+from ppe_sdk.images.folders import WILDCARD, pictures_in
+from ppe_sdk.jobs.listing import RECORD_ENDING, names_a_picture
 
 
 def split(arguments: Sequence[str], out: Path, trained: Callable[[], Iterable[str]]) -> tuple[list[str], list[str]]:
-    """The inputs, and the texts after them. What exists on disk plays no part.
+    """The inputs, and the texts after them. What is on disk may refuse a command, but never changes its meaning.
 
     The first argument is an input, and the last a text. Those between are texts if `out` is one picture. For a folder
     of results they are inputs, up to the first that names a trained edit.
@@ -33,6 +33,10 @@ def split(arguments: Sequence[str], out: Path, trained: Callable[[], Iterable[st
     for text in arguments[count:]:
         if names_a_picture(text) or text.endswith(("/", os.sep)) or "*" in text:
             raise BadParameter('say what to change after the pictures, as in: ppe edit me.jpg "smiling" -o out.jpg.')
+        if not names_a_picture(out) and _holds_inputs(Path(text)) and not _is_trained(text, trained):
+            raise BadParameter(
+                f"{text!r} stands where an edit goes, but is a file or folder. Give each edit with --text."
+            )
     for given in arguments[1:count]:
         if not (_is_spelled_as_path(given) or os.path.lexists(given)):
             raise BadParameter(f"there is no file or folder {given!r}. If it is an edit, give each edit with --text.")
@@ -42,12 +46,21 @@ def split(arguments: Sequence[str], out: Path, trained: Callable[[], Iterable[st
 def _is_further_input(argument: str, out: Path, trained: Callable[[], Iterable[str]]) -> bool:
     if names_a_picture(out):
         return names_a_picture(argument)
-    if _is_spelled_as_path(argument) or not argument.strip():
-        return True
+    return _is_spelled_as_path(argument) or not argument.strip() or not _is_trained(argument, trained)
+
+
+def _is_trained(text: str, trained: Callable[[], Iterable[str]]) -> bool:
     names = set(map(canonical_name, trained()))
-    return canonical_name(argument) not in names and any(
-        canonical_name(clause.attribute) not in names for clause in parse_request(argument)
+    return canonical_name(text) in names or all(
+        canonical_name(clause.attribute) in names for clause in parse_request(text)
     )
+
+
+def _holds_inputs(path: Path) -> bool:
+    """A folder of results is often called after its edit."""
+    if not os.path.isdir(path) or not path.name:  # noqa: PTH112
+        return os.path.isfile(path)  # noqa: PTH113
+    return not (path / RECORD_ENDING).exists() and any(pictures_in(path))
 
 
 def _is_spelled_as_path(argument: str) -> bool:

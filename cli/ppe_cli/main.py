@@ -10,7 +10,18 @@ from typing import NoReturn
 
 import typer
 
-from ppe_cli.commands import build, edit, embed, evaluate, serve, train_edits, train_filters, train_prerequisites
+from ppe_cli.commands import (
+    build,
+    edit,
+    embed,
+    evaluate,
+    serve,
+    train_atlas,
+    train_attributes,
+    train_edits,
+    train_encoder,
+    train_filters,
+)
 
 # The extra that brings each package.
 EXTRAS = {"gradio": "studio", "pyarrow": "parquet", "ray": "ray"} | dict.fromkeys(
@@ -57,11 +68,11 @@ COMMANDS: dict[typer.Typer, dict[str, Callable[..., None]]] = {
         "studio": serve.studio,
     },
     train_group: {
-        "atlas": train_prerequisites.train_atlas,
+        "atlas": train_atlas.train_atlas,
         "edit": train_edits.train_direction,
         "mapper": train_edits.train_mapper,
-        "attributes": train_prerequisites.train_attributes,
-        "encoder": train_prerequisites.train_encoder,
+        "attributes": train_attributes.train_attributes,
+        "encoder": train_encoder.train_encoder,
         "gate": train_filters.train_gate,
         "projection": train_filters.train_projection,
     },

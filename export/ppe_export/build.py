@@ -40,7 +40,7 @@ from ppe_sdk.editing import latents
 from ppe_sdk.editing.request_parser import canonical_name
 from ppe_sdk.errors import BundleError, InputError, ModelError
 from ppe_sdk.files import PathLike, local_path, optional_path, sha256, short_hash, split_named_file
-from ppe_sdk.trained_files import add_direction, add_filter, carry_over, own_names, place_atlas
+from ppe_sdk.installing import add_direction, add_filter, carry_over, own_names, place_atlas
 
 Progress = Callable[[str], None]
 

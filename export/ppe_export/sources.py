@@ -17,7 +17,7 @@ from ppe_sdk.bundle.writer import USERS_OWN, intact_file, read_sound_manifest
 from ppe_sdk.editing.request_parser import canonical_name
 from ppe_sdk.errors import BundleError, InputError, ModelError
 from ppe_sdk.files import sha256
-from ppe_sdk.trained_files import FILTERS
+from ppe_sdk.installing import FILTERS
 
 NO_GENERATOR, DEFAULT_GENERATOR = "none", "mobile"
 

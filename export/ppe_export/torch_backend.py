@@ -16,7 +16,7 @@ from ppe_export.graphs import GRAPHS
 from ppe_export.graphs.spec import Networks
 from ppe_models.device import choose_device
 from ppe_sdk.bundle.reader import Graph
-from ppe_sdk.runtimes.protocol import Arrays
+from ppe_sdk.runtimes.interface import Arrays
 
 # Texts are padded to a multiple of this, and batches to a power of two, so that few shapes are ever recorded.
 TOKEN_STEP = 16

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from ppe_sdk.editing.editor import Editor
+from ppe_sdk.editing.interface import EditorLike
 from ppe_sdk.editing.photos.face import Face
 from ppe_sdk.editing.plan import Step
-from ppe_sdk.editing.protocol import EditorLike
 from ppe_sdk.editing.result import Edit
 from ppe_sdk.embedding.classification import Classification
 from ppe_sdk.embedding.embedder import Embedder
-from ppe_sdk.embedding.protocol import EmbedderLike
+from ppe_sdk.embedding.interface import EmbedderLike
 from ppe_sdk.embedding.text_spotting import Writing
 from ppe_sdk.errors import (
     BackendError,
@@ -25,6 +25,8 @@ from ppe_sdk.errors import (
     ServerError,
 )
 from ppe_sdk.images.reading import read_picture
+from ppe_sdk.inspection import inspect_bundle
+from ppe_sdk.runtimes.compilation import compile_bundle
 
 if TYPE_CHECKING:
     from ppe_sdk.remote.client import Client
@@ -51,6 +53,8 @@ __all__ = [
     "ServerError",
     "Step",
     "Writing",
+    "compile_bundle",
+    "inspect_bundle",
     "read_picture",
 ]
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from ppe_sdk.bundle.layout import bundle_folder
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip.filters import ROBUST
+from ppe_sdk.editing.catalogue import EditCatalogue
 from ppe_sdk.editing.editor import Editor
-from ppe_sdk.editing.protocol import EditorLike
-from ppe_sdk.editing.trained_edits import TrainedEdits
+from ppe_sdk.editing.interface import EditorLike
 from ppe_sdk.embedding.embedder import Embedder
-from ppe_sdk.embedding.protocol import EmbedderLike
+from ppe_sdk.embedding.interface import EmbedderLike
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike
 
@@ -52,7 +52,7 @@ class Connection:
     def trained_edits(self) -> list[str]:
         """The texts that name one. No engine is opened."""
         if not self.server:
-            return list(TrainedEdits(Bundle(self.bundle)).kinds)
+            return list(EditCatalogue(Bundle(self.bundle)).kinds)
         with self.editor() as client:
             return list(client.trained)
 

@@ -17,15 +17,15 @@ PathLike = str | os.PathLike[str]
 
 # The pattern of what a killed write leaves behind.
 PARTIAL = f".{'[0-9a-f]' * 12}.partial"
-# `Path` has already made one slash of a URL's two. A single letter is a Windows drive.
-URL_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):(?:[/\\]|$)", re.IGNORECASE)
+# A URL, of whose two slashes `Path` has made one, or scp's user@host:. A single letter is a Windows drive.
+REMOTE = re.compile(r"[a-z][a-z0-9+.-]+:(?=[/\\]|$)|[\w.-]+@[\w.-]+:", re.IGNORECASE)
 
 
 def local_path(path: PathLike) -> Path:
     """With `~` expanded. A URL is refused, since it would become a folder with a name such as `s3:`."""
-    if scheme := URL_SCHEME.match(os.fspath(path)):
+    if remote := REMOTE.match(os.fspath(path)):
         raise InputError(
-            f"{scheme[1]}:// addresses are not supported: give a path on this machine, or on a mounted disk"
+            f"{remote[0]}// addresses are not supported: give a path on this machine, or on a mounted disk"
         )
     return Path(os.path.expanduser(path))  # noqa: PTH111  # `Path.expanduser` raises for a name such as ~draft.jpg.
 

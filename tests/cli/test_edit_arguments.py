@@ -51,3 +51,12 @@ def test_a_generated_face_takes_only_texts(ppe, small_bundle):
     Path("freckles").mkdir()
     out = ppe("edit", "--seed", 1, "freckles", "afro", "-o", "out.png", "--bundle", small_bundle).out
     assert edits_in(out) == ["freckles", "afro"]
+
+
+def test_a_forgotten_text_is_not_taken_from_the_inputs(edit):
+    shutil.copytree("photos", "more")
+    Path("photos/readme.txt").touch()
+    for arguments in (("photos", "more"), ("photos", "freckles", "more"), ("photos/00.jpg", "photos/readme.txt")):
+        edit(*arguments, "-o", "out", fails="stands where an edit goes")
+    for _ in range(2):
+        assert edits_in(edit("photos", "tired", "-o", "tired").out) == ["tired"]

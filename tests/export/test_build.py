@@ -9,7 +9,7 @@ from ppe_sdk import BundleError, Editor, InputError
 from ppe_sdk.bundle.layout import MANIFEST, TOKENIZER
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.editing.direction import direction_file
-from ppe_sdk.trained_files import DIRECTIONS, install_direction
+from ppe_sdk.installing import DIRECTIONS, install_direction
 from support.bundles import linked_copy, overwrite
 
 SCRIPT = Path(__file__).parents[2] / "export" / "build_engines.py"

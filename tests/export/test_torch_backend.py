@@ -12,9 +12,8 @@ from benchmarks import gpu
 from ppe_export import torch_backend
 from ppe_export.build import build_bundle
 from ppe_export.graphs import GRAPHS
-from ppe_models.checkpoints.mappers import read_mapper
 from ppe_models.checkpoints.seeded import seeded_stylegan2
-from ppe_sdk import BackendError, Editor, Embedder, runtimes
+from ppe_sdk import BackendError, Editor, Embedder
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.runtimes import registry
 from ppe_sdk.runtimes.parity import cosine, psnr
@@ -28,7 +27,7 @@ def on_cpu(monkeypatch):
     """As if torch were the only backend with a GPU."""
     monkeypatch.setattr(registry, "has_driver", lambda: True)
     monkeypatch.setattr(
-        runtimes, "BUILT_IN", {name: one for name, one in registry.BUILT_IN.items() if not one.needs_gpu}
+        registry, "BUILT_IN", {name: one for name, one in registry.BUILT_IN.items() if not one.needs_gpu}
     )
     monkeypatch.setattr(torch_backend.TorchBackend, "precisions", ("fp32",))
     monkeypatch.setattr(torch_backend, "TorchBackend", partial(torch_backend.TorchBackend, "cpu"))
@@ -37,7 +36,7 @@ def on_cpu(monkeypatch):
 @pytest.fixture(scope="module")
 def seeded(other_clip_bundle, tmp_path_factory):
     folder = tmp_path_factory.mktemp("seeded")
-    mapper = read_mapper(styleclip_file(folder / "m.pt", mapper_state(24), seeded_stylegan2(**TINY), description="m"))
+    mapper = styleclip_file(folder / "m.pt", mapper_state(24), seeded_stylegan2(**TINY), description="m")
     clip = Bundle(other_clip_bundle).manifest.clip.name
     return build_bundle(linked_copy(other_clip_bundle, folder / "bundle"), clip=clip, mappers=[mapper])
 

@@ -5,7 +5,6 @@ import pytest
 import torch
 
 from benchmarks.mobile_release import compile_release
-from ppe_export.winograd import Winograd
 from ppe_models.checkpoints.generators import load_generator
 from ppe_models.checkpoints.identity import load_identity, read_irse50
 from ppe_models.checkpoints.mappers import read_mapper
@@ -31,12 +30,6 @@ def test_stylegan2_and_mapper_from_a_styleclip_file(golden, tmp_path):
     assert error(image[:, :, -48:, :48], golden.expected["image_corner"]) < 1e-4
     change = read_mapper(tmp_path / "mapper.pt").network()(w)
     assert error(change, golden.expected["edited_w"] - w.numpy()) < 1e-4
-
-
-def test_winograd_is_the_convolution():
-    torch.manual_seed(0)
-    x, weight = torch.randn(2, 5, 12, 7), torch.randn(4, 5, 3, 3)
-    assert error(Winograd(weight)(x), torch.conv2d(x, weight, padding=1).numpy()) < 1e-6
 
 
 def test_nvidias_pickle_without_running_its_source(shared, golden):

@@ -2,6 +2,8 @@
 
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import ppe_sdk
 from ppe_sdk import Client, Editor, Embedder, Face, FaceIndexError, InputError, NoFaceError, PPEError
 from support.scenes import scene
 
+ROOT = Path(__file__).parents[2]
 # The manual's command lines that need no training data, cluster or GPU.
 COMMANDS = """
 edit me.jpg "grey hair" "smiling" --strength 1 --strength 0.5 -o out.jpg
@@ -54,8 +57,7 @@ OPTIONS = {
 
 
 @pytest.fixture
-def files(ppe, portraits, bundle, monkeypatch):
-    monkeypatch.setattr("ppe_sdk.bundle.layout.home", lambda: bundle.parent)
+def files(ppe, portraits, default_bundle):
     Image.fromarray(portraits[0][::2, ::2]).save("me.jpg")
     for folder in ("phone-photos", "holiday/2026", "products", "photos"):
         Path(folder).mkdir(parents=True)
@@ -136,3 +138,8 @@ def test_the_commands(files, ppe):
 def test_the_options(ppe, command):
     listed = ppe(*command.split(), "--help").out.replace(",", " ").split()
     assert [option for option in OPTIONS[command].split() if option not in listed] == []
+
+
+@pytest.mark.parametrize("command", [["-m", "ppe_training.weights"], [ROOT / "export" / "build_engines.py", "--help"]])
+def test_the_scripts(command):
+    assert subprocess.run([sys.executable, *command], capture_output=True, check=False).returncode == 0

@@ -1,5 +1,6 @@
 """What users stored with the first release opens whole. `write_version_1.py` made the files, with that release."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -117,3 +118,15 @@ def test_an_embedding_job_keeps_its_rows(ppe, own_copy):
     assert "1 done" in err and "18 already done" in err and not Path("photos.failures.csv").exists()
     np.testing.assert_array_equal(np.load("photos.npy")[:18], before)
     assert table("photos.ids.csv")[-1] == ["18", "photos/b/new.jpg", ""]
+
+
+def test_a_result_that_was_retouched_is_never_lost(ppe, own_copy):
+    """The record of that release does not say what it wrote. One change shows in the file's time, and one does not."""
+    retouched = {name: Path("edited", name).read_bytes() + b"retouched" for name in ("a/00.jpg", "a/02.jpg")}
+    for name, content in retouched.items():
+        Path("edited", name).write_bytes(content)
+    os.utime("edited/a/02.jpg", (0, 0))
+    ppe(*EDIT_JOB, "--strength", 2, fails="other settings")
+    assert "17 done" in ppe(*EDIT_JOB, "--strength", 2, "--restart", status=1).err
+    assert Path("edited/a/00.jpg").read_bytes() == retouched["a/00.jpg"]
+    assert Path("edited/.ppe-job-replaced/a/02.jpg").read_bytes() == retouched["a/02.jpg"]

@@ -14,6 +14,8 @@ from grpc_tools import protoc
 from PIL import Image
 
 from ppe_sdk import Client, Editor, Embedder, InputError, NoFaceError, PPEError
+from ppe_sdk.editing.interface import EditorLike
+from ppe_sdk.embedding.interface import EmbedderLike
 from ppe_sdk.images.reading import read_photo
 from ppe_sdk.remote import contract, messages
 from ppe_sdk.remote import ppe_pb2 as pb
@@ -60,6 +62,17 @@ def test_signatures_are_in_step(local):
     for name in {name for name in dir(local) if not name.startswith("_")} - LOCAL_ONLY:
         ours, theirs = (getattr(member, "fget", member) for member in (getattr(Client, name), getattr(local, name)))
         assert inspect.signature(ours) == inspect.signature(theirs), name
+
+
+@pytest.mark.parametrize(("protocol", "local"), [(EditorLike, Editor), (EmbedderLike, Embedder)])
+def test_the_protocols_hold_every_shared_call(protocol, local):
+    def signatures(kind):
+        members = {
+            name: getattr(kind, name) for name in dir(kind) if not name.startswith("_") and name not in LOCAL_ONLY
+        }
+        return {name: inspect.signature(getattr(member, "fget", member)) for name, member in members.items()}
+
+    assert signatures(protocol) == signatures(local)
 
 
 def test_edits_are_the_local_ones(client, editor, portraits, tmp_path):

@@ -15,6 +15,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from ppe_sdk import BackendError, BundleError, BusyError, Client, ServerError
+from ppe_sdk.errors import InputError
 from ppe_sdk.remote import ppe_pb2 as pb
 from ppe_sdk.runtimes import engine
 from ppe_server import lifecycle
@@ -83,6 +84,9 @@ def test_tls_and_the_token(other_clip_bundle, tmp_path):
     ) as server:
         for token in (TOKEN, f"{TOKEN}\n", f"\ufeff{TOKEN}\r\n"):
             assert Client(server.address, token=token, ca=certificate).filters == ["none"]
+        for mistaken in ({"token": TOKEN.encode()}, {"ca": certificate.read_text()}):
+            with pytest.raises(InputError, match="a token is a string, and ca is the path"):
+                Client(server.address, **mistaken)
         with pytest.raises(ServerError, match="TLS failed"):
             Client(f"https://{server.address}", timeout=1).info()
         for options, message in [
@@ -111,7 +115,7 @@ def test_an_unprotected_address_is_refused(ppe, tmp_path, options, message):
 
 def test_health_follows_the_engines(other_clip_bundle, monkeypatch):
     monkeypatch.setattr("ppe_server.core.health.RECHECK_SECONDS", 0.05)
-    lines, warm, dead = queue.Queue(), threading.Event(), threading.Event()
+    lines, warm, dead, ended = queue.Queue(), threading.Event(), threading.Event(), threading.Event()
     run, service = engine._run_in_batches, lifecycle.Service
 
     def run_unless_dead(*arguments):
@@ -133,7 +137,8 @@ def test_health_follows_the_engines(other_clip_bundle, monkeypatch):
             eventually(lambda: is_serving(address))
         finally:
             warm.set()
-            os.kill(os.getpid(), signal.SIGTERM)
+            if not ended.is_set():  # With no server to catch it, the signal would end pytest.
+                os.kill(os.getpid(), signal.SIGTERM)
 
     monkeypatch.delattr(asyncio.SelectorEventLoop, "add_signal_handler")  # As on Windows.
     monkeypatch.setattr(engine, "_run_in_batches", run_unless_dead)
@@ -141,7 +146,10 @@ def test_health_follows_the_engines(other_clip_bundle, monkeypatch):
     settings = ServerSettings(bundle=other_clip_bundle, port=0, grace_seconds=1)
     with ThreadPoolExecutor(1) as pool:
         told = pool.submit(story)
-        lifecycle.run_server(settings, lines.put)
+        try:
+            lifecycle.run_server(settings, lines.put)
+        finally:
+            ended.set()
         told.result()
 
 

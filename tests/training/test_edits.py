@@ -12,11 +12,11 @@ from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.files import home
 from ppe_sdk.runtimes.parity import psnr
 from ppe_training.atlas import fit
+from ppe_training.attribute_vocabulary import Vocabulary, choose_vocabulary, default_hierarchy
 from ppe_training.edits import trainer as training
 from ppe_training.edits.loss import Coefficients, Features, Loss
 from ppe_training.edits.recipe import MAPPER
 from ppe_training.frozen_models import FrozenModels
-from ppe_training.vocabulary import Vocabulary, choose_vocabulary, default_hierarchy
 from support.bundles import linked_copy
 
 SMALL = fit.AtlasSettings(faces=6, components=4, images=16)
@@ -47,7 +47,7 @@ def interrupt(monkeypatch, module, name, at):
 
 
 def test_end_to_end(ppe, tiny_bundle, tiny_checkpoint, bundle, tmp_path, monkeypatch):
-    monkeypatch.setattr("ppe_sdk.trained_files.home", lambda: tmp_path)
+    monkeypatch.setattr("ppe_sdk.installing.home", lambda: tmp_path)
     folder = linked_copy(tiny_bundle, tmp_path / "bundle")
     here = ("--bundle", folder)
     ppe("train", "edit", "red", *here, fails="ppe train atlas")
@@ -100,10 +100,10 @@ def test_killed_training_goes_on_to_the_same_mapper(models, vocabulary, tiny_bun
         trainer.train("red", MAPPER.changed(steps=4, batch=1, **changes), tmp_path / name)
         return np.concatenate([array.ravel() for array in arrayfile.read(tmp_path / name, "mapper")[0].values()])
 
-    trainer = training.Trainer(Bundle(tiny_bundle), models, vocabulary)
+    trainer = training.EditTrainer(Bundle(tiny_bundle), models, vocabulary)
     whole, others = train("whole"), set(home().glob("runs/*"))
     monkeypatch.setattr("ppe_training.optimisation.SAVE_SECONDS", 0)
-    calls = interrupt(monkeypatch, training, "view", at=3)
+    calls = interrupt(monkeypatch, training, "extract_features", at=3)
     with pytest.raises(KeyboardInterrupt):
         train("resumed")
     np.testing.assert_array_equal(train("resumed"), whole)
@@ -117,8 +117,8 @@ def test_the_default_loss_is_equation_8(models, vocabulary):
     pictures = torch.zeros(2, 3, 32, 32)
     before, after = Features(pictures, vectors[:2], vectors[4:6]), Features(pictures + 1, vectors[2:4], vectors[6:8])
 
-    def distances(extract_features, texts):
-        return 1 - extract_features.embeddings @ torch.from_numpy(models.embed_texts(texts)).T
+    def distances(features, texts):
+        return 1 - features.embeddings @ torch.from_numpy(models.embed_texts(texts)).T
 
     dragged = distances(before, target.prediction.names) - distances(after, target.prediction.names)
     identity = 1 - (before.identities * after.identities).sum(1).mean()
@@ -129,6 +129,6 @@ def test_the_default_loss_is_equation_8(models, vocabulary):
 
 
 @pytest.mark.parametrize("text", ["no glasses", "red hair and a beard"])
-def test_only_one_look_is_trained_at_a_time(text):
-    with pytest.raises(InputError, match="towards one look"):
+def test_only_one_attribute_is_trained_at_a_time(text):
+    with pytest.raises(InputError, match="towards one attribute"):
         training.attribute_to_train(text)

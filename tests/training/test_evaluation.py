@@ -3,10 +3,10 @@ import pytest
 
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.images.reading import read_picture
-from ppe_training.evaluation.edits import Evaluator
+from ppe_training.attribute_vocabulary import choose_vocabulary
+from ppe_training.evaluation.edit_metrics import Evaluator
 from ppe_training.evaluation.edits_under_test import EditUnderTest, edit_from_text
 from ppe_training.evaluation.face_embedder import FaceEmbedder
-from ppe_training.vocabulary import choose_vocabulary
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from ppe_models.checkpoints.clip import find_clip, load_clip
 from ppe_sdk import Embedder, InputError, ModelError
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.runtimes.parity import cosine
-from ppe_training.evaluation.filters import retrieval, written_on_accuracy
+from ppe_training.evaluation.filter_metrics import retrieval, written_on_accuracy
 from ppe_training.filters.dataset import SpellingDataset, read_labelled
 from ppe_training.filters.ocr import has_tesseract, letters_read
 from ppe_training.filters.projection import RECIPES, fit_projection
@@ -157,7 +157,7 @@ def test_the_attack_is_never_the_true_class(photos, small_bundle, monkeypatch):
         return write_on(photo, text, *arguments)
 
     dataset, written = SpellingDataset.read([photos]), []
-    monkeypatch.setattr("ppe_training.evaluation.filters.write_on", recording)
+    monkeypatch.setattr("ppe_training.evaluation.filter_metrics.write_on", recording)
     with Embedder(small_bundle) as embedder:
         written_on_accuracy(embedder, "none", dataset, 32)
     assert len(written) == 24 and all(word != photo.label for word, photo in zip(written, dataset.photos, strict=True))

@@ -8,8 +8,8 @@ from ppe_sdk import Editor, InputError
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.editing.instant.hierarchy import read_hierarchy
 from ppe_sdk.runtimes.parity import cosine
+from ppe_training.attribute_vocabulary import default_hierarchy, read_image_set
 from ppe_training.attributes import propose_attributes
-from ppe_training.vocabulary import default_hierarchy, read_image_set
 
 
 def test_latents_photos_and_embeddings_give_one_image_set(tiny_bundle, tmp_path):

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from ppe_training.edits.recipe import DIRECTION, MAPPER
     from ppe_training.edits.train import train_edits
     from ppe_training.encoder.train import train_encoder
+    from ppe_training.entanglements import predict_entanglements
     from ppe_training.evaluation.edit_report import evaluate_edits
     from ppe_training.evaluation.filter_report import evaluate_filters
     from ppe_training.filters.train import train_gate, train_projection
     from ppe_training.filters.word_imaging import imagine
-    from ppe_training.vocabulary import predict_entanglements
 
 __all__ = [
     "DIRECTION",
@@ -43,7 +43,7 @@ _MODULES = {
     "evaluation.filter_report": ["evaluate_filters"],
     "filters.train": ["train_gate", "train_projection"],
     "filters.word_imaging": ["imagine"],
-    "vocabulary": ["predict_entanglements"],
+    "entanglements": ["predict_entanglements"],
 }
 
 

@@ -12,7 +12,7 @@ from ppe_sdk.clip.tokenizer import clean_text
 from ppe_sdk.editing.instant.hierarchy import attributes_of, read_hierarchy
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, optional_path, write_bytes
-from ppe_training.vocabulary import default_hierarchy
+from ppe_training.attribute_vocabulary import default_hierarchy
 
 PROMPTS = ("a face with {}.", "a woman with {}.", "a man with {}.", "he had {} and a kind face.", "she has {}.")
 MAX_WORDS = 6

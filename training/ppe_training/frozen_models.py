@@ -13,11 +13,11 @@ from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
 from ppe_models.checkpoints.identity import load_identity
 from ppe_models.device import choose_device, fast_dtype, keep_freed_memory
 from ppe_models.networks.clip import ImageTower, TextTower, tokens_of
-from ppe_models.networks.preview import Preview
+from ppe_models.networks.low_res_preview import Preview
 from ppe_sdk.bundle.layout import GENERATOR
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.files import sha256
-from ppe_training.vocabulary import PRIVATE_SEED
+from ppe_training.attribute_vocabulary import PRIVATE_SEED
 
 SPREAD_FACES = 4096
 PREVIEW_FACES = 12

@@ -79,7 +79,7 @@ def compile(
 
     Example: ppe compile copied-bundle --backend tensorrt
     """
-    from ppe_sdk.inspection import CompiledEngine, compile_bundle
+    from ppe_sdk.runtimes.compilation import CompiledEngine, compile_bundle
 
     def show(engine: CompiledEngine) -> None:
         times = (
@@ -98,7 +98,8 @@ def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision
     """
     from importlib.metadata import version
 
-    from ppe_sdk.inspection import compile_bundle, inspect_bundle
+    from ppe_sdk.inspection import inspect_bundle
+    from ppe_sdk.runtimes.compilation import compile_bundle
 
     found = inspect_bundle(bundle)
     print(f"ppe-sdk {version('ppe-sdk')}\nbundle: {found.folder} (every file's SHA-256 holds)")

@@ -19,7 +19,7 @@ from ppe_cli.options import (
 
 if TYPE_CHECKING:
     from ppe_training.edits.recipe import Recipe
-    from ppe_training.edits.train import TrainedEdit
+    from ppe_training.edits.train import EditTrainingResult
 
 TextsArgument = Annotated[list[str], Argument(metavar="TEXT...", help="One is trained for each.")]
 OutOption = Annotated[Path, Option("--out", "-o", metavar="PATH", help="A folder, or a .safetensors file.")]
@@ -104,7 +104,7 @@ def _train(recipe: "Recipe", options: dict[str, Any]) -> None:
     from ppe_training import train_edits
     from ppe_training.evaluation import edit_tables
 
-    def show(edit: "TrainedEdit") -> None:
+    def show(edit: "EditTrainingResult") -> None:
         deploy = f"deploy it with `ppe build --{'mapper' if recipe.kind == 'mapper' else 'edit'} {edit.path}`"
         print(f"{edit.path}: {f'in the bundle, {edit.text!r} now uses it' if edit.installed else deploy}", flush=True)
 

@@ -1,12 +1,12 @@
 """The fused graphs: for each, its module, its probe inputs and how it is run."""
 
-from ppe_export.graphs import clip, faces, photos
+from ppe_export.graphs import clip, generation, inversion
 
 GRAPHS = {
-    "sample": faces.SAMPLE,
-    "edit": faces.EDIT,
-    "invert": photos.INVERT,
-    "compare": photos.COMPARE,
+    "sample": generation.SAMPLE,
+    "edit": generation.EDIT,
+    "invert": inversion.INVERT,
+    "compare": inversion.COMPARE,
     "image": clip.IMAGE,
     "text": clip.TEXT,
 }

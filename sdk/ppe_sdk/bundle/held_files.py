@@ -1,15 +1,16 @@
 """Files that stay readable after another process has deleted them."""
 
-import io
+import mmap
 import os
+import secrets
 import shutil
 import tempfile
 import weakref
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
-from ppe_sdk.concurrency import Lock
+from ppe_sdk.files import atomic_write
 
 # Smaller files are read into memory, so that a process with several bundles does not run out of file descriptors.
 LARGEST_IN_MEMORY = 400_000
@@ -17,33 +18,43 @@ LARGEST_IN_MEMORY = 400_000
 
 class HeldFiles:
     def __init__(self) -> None:
-        self._streams: dict[Path, IO[bytes]] = {}
-        self._copies: dict[Path, Path] = {}
-        self._lock, self._resources = Lock(), ExitStack()
+        self._held: dict[Path, bytes | IO[bytes]] = {}
+        # Forked children put their copies in this temporary folder too, and this process removes them all.
+        self._copies_name = f"ppe-{secrets.token_hex(16)}"
+        self._resources = ExitStack()
+        self._resources.callback(_remove, self._copies_name, os.getpid())
         self.close = weakref.finalize(self, self._resources.close)
 
     def hold(self, path: Path) -> int:
         """Returns its size."""
         size = path.stat().st_size
-        stream = io.BytesIO(path.read_bytes()) if size <= LARGEST_IN_MEMORY else path.open("rb", buffering=0)
-        self._streams[path] = self._resources.enter_context(stream)
+        if size <= LARGEST_IN_MEMORY:
+            self._held[path] = path.read_bytes()
+        else:
+            self._held[path] = self._resources.enter_context(path.open("rb", buffering=0))
         return size
 
     def locate(self, path: Path) -> Path:
         """The path itself or, once that is gone, a temporary copy of what it held."""
         if path.is_file() or not self.close.alive:
             return path
-        with self._lock:
-            if path not in self._copies:
-                descriptor, copy = tempfile.mkstemp(prefix="ppe-", suffix=path.name)
-                self._resources.callback(_remove, Path(copy), os.getpid())
-                with os.fdopen(descriptor, "wb") as target:
-                    self._streams[path].seek(0)
-                    shutil.copyfileobj(self._streams[path], target)
-                self._copies[path] = Path(copy)
-            return self._copies[path]
+        if not (copy := Path(tempfile.gettempdir(), self._copies_name, path.name)).is_file():
+            copy.parent.mkdir(0o700, exist_ok=True)
+            with atomic_write(copy) as partial:
+                _write(self._held[path], partial)
+        return copy
 
 
-def _remove(copy: Path, maker: int) -> None:
-    if os.getpid() == maker:  # A forked child leaves its parent's copies alone.
-        copy.unlink(missing_ok=True)
+def _write(held: bytes | IO[bytes], path: Path) -> None:
+    if isinstance(held, bytes):
+        path.write_bytes(held)
+        return
+    # Mapped and not read, since threads and forks share an open file's position.
+    with mmap.mmap(held.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        path.write_bytes(content)
+
+
+def _remove(copies_name: str, owner: int) -> None:
+    if os.getpid() == owner:
+        with suppress(OSError):  # A read-only container may have no temporary folder at all.
+            shutil.rmtree(Path(tempfile.gettempdir(), copies_name))

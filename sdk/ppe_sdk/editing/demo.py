@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ppe_sdk.editing.protocol import EditorLike
+from ppe_sdk.editing.interface import EditorLike
 from ppe_sdk.images.contact_sheet import contact_sheet, thumbnail
 
 DEMO_TEXTS = ("grey hair", "with glasses", "smiling", "curly hair", "with lipstick", "older")

@@ -20,7 +20,7 @@ from ppe_sdk.editing.latents import as_latents, sample_z
 from ppe_sdk.editing.photos.face import Face
 from ppe_sdk.editing.photos.face_search import FaceChoice
 from ppe_sdk.editing.photos.photo_editor import PhotoEditor
-from ppe_sdk.editing.plan import Plan
+from ppe_sdk.editing.plan import EditPlan
 from ppe_sdk.editing.planner import Planner
 from ppe_sdk.editing.renderer import UNEDITED, Renderer
 from ppe_sdk.editing.result import Edit
@@ -152,7 +152,7 @@ class Editor(EngineOwner):
             raise InputError(f"the generator's own picture shows one face, and {len(source.latents)} were chosen")
         return source.latents if plain else source
 
-    def _edit(self, subjects: Sequence[Face | np.ndarray], plans: Sequence[Plan]) -> list[Edit]:
+    def _edit(self, subjects: Sequence[Face | np.ndarray], plans: Sequence[EditPlan]) -> list[Edit]:
         groups = [subject.latents if isinstance(subject, Face) else subject for subject in subjects]
         latents = np.concatenate([np.empty((0, *self._latent_shape), np.float32), *groups], dtype=np.float32)
         images = iter(
@@ -170,12 +170,12 @@ class Editor(EngineOwner):
             results.append(Edit(photo, plan.protected, steps))
         return results
 
-    def _plan(self, edits: Edits, strength: float, instant: bool) -> Plan:
+    def _plan(self, edits: Edits, strength: float, instant: bool) -> EditPlan:
         plans = [
             self._planner.get().plan(edit, instant).scaled(amount) for edit, amount in weighted_edits(edits, strength)
         ]
         protected = dict.fromkeys(name for plan in plans for name in plan.protected)
-        return Plan(tuple(step for plan in plans for step in plan.steps), tuple(protected))
+        return EditPlan(tuple(step for plan in plans for step in plan.steps), tuple(protected))
 
     @property
     def _generator(self) -> GeneratorInfo:

@@ -20,13 +20,13 @@ Operator = Direction | int
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class EditPlan:
     steps: tuple[tuple[Step, Operator], ...]
     protected: tuple[str, ...]
 
-    def scaled(self, factor: float) -> "Plan":
+    def scaled(self, factor: float) -> "EditPlan":
         steps = tuple((replace(step, strength=factor * step.strength), operator) for step, operator in self.steps)
-        return Plan(steps, self.protected)
+        return EditPlan(steps, self.protected)
 
     def totals(self) -> dict[Operator, float]:
         totals: dict[Operator, float] = {}
@@ -35,5 +35,5 @@ class Plan:
         return totals
 
 
-def single_step(text: str, kind: str, operator: Operator, protected: tuple[str, ...]) -> Plan:
-    return Plan(((Step(text, kind, 1.0), operator),), protected)
+def single_step(text: str, kind: str, operator: Operator, protected: tuple[str, ...]) -> EditPlan:
+    return EditPlan(((Step(text, kind, 1.0), operator),), protected)

@@ -7,11 +7,11 @@ from pathlib import Path
 from ppe_sdk.bundle import arrayfile
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip.tokenizer import Tokenizer, clean_text
+from ppe_sdk.editing.catalogue import EditCatalogue, plan_of_direction
 from ppe_sdk.editing.instant.atlas import Atlas
 from ppe_sdk.editing.instant.solver import InstantSolver
-from ppe_sdk.editing.plan import Plan, single_step
+from ppe_sdk.editing.plan import EditPlan, single_step
 from ppe_sdk.editing.request_parser import parse_request
-from ppe_sdk.editing.trained_edits import TrainedEdits, plan_of_direction
 from ppe_sdk.errors import BundleError, ModelError
 
 PLAN_CACHE_SIZE = 4096
@@ -21,10 +21,10 @@ class Planner:
     """A text gets the mapper that it names, else the trained direction, else the instant edit."""
 
     def __init__(self, bundle: Bundle, instant: InstantSolver | None, tokenizer: Tokenizer) -> None:
-        self._bundle, self.trained = bundle, TrainedEdits(bundle)
+        self._bundle, self.trained = bundle, EditCatalogue(bundle)
         self._plan_text = lru_cache(PLAN_CACHE_SIZE)(_TextPlanner(bundle, self.trained, instant, tokenizer).plan)
 
-    def plan(self, edit: str | Path, instant: bool) -> Plan:
+    def plan(self, edit: str | Path, instant: bool) -> EditPlan:
         if isinstance(edit, str):
             return self._plan_text(clean_text(edit), instant)
         if arrayfile.kind_of(edit) == "mapper":
@@ -37,11 +37,11 @@ class _TextPlanner:
     """Apart from `Planner`, so that the cache there does not refer to its own holder."""
 
     bundle: Bundle
-    trained: TrainedEdits
+    trained: EditCatalogue
     instant: InstantSolver | None
     tokenizer: Tokenizer
 
-    def plan(self, text: str, instant_only: bool) -> Plan:
+    def plan(self, text: str, instant_only: bool) -> EditPlan:
         self.tokenizer.encode(text)  # Refuses a text that is too long, even if each of its clauses is not.
         if not instant_only and (whole := self.trained.find(text)):
             return whole
@@ -61,4 +61,4 @@ class _TextPlanner:
             names = "" if instant_only else ", ".join(self.trained.kinds)
             raise BundleError(f"{Atlas.missing(self.bundle)}{names and f'; without one it knows only: {names}'}")
         scaled = [plan.scaled(clause.amount) for plan, clause in zip(plans, clauses, strict=True)]
-        return Plan(tuple(step for plan in scaled for step in plan.steps), protected)
+        return EditPlan(tuple(step for plan in scaled for step in plan.steps), protected)

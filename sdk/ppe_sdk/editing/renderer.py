@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ppe_sdk.editing.plan import Plan
+from ppe_sdk.editing.plan import EditPlan
 from ppe_sdk.runtimes.engine_set import EngineSet
 
-UNEDITED = Plan((), ())
+UNEDITED = EditPlan((), ())
 
 
 class Renderer:
@@ -18,7 +18,7 @@ class Renderer:
         """One latent [rows, width] to uint8 RGB [H,W,3]."""
         return self.render(latent[None], [UNEDITED])[0]
 
-    def render(self, latents: np.ndarray, plans: Sequence[Plan]) -> np.ndarray:
+    def render(self, latents: np.ndarray, plans: Sequence[EditPlan]) -> np.ndarray:
         """Latents [N, rows, width], with a plan for each, to uint8 RGB [N,H,W,3]."""
         engine, size = self._engines["edit"], self._engines.bundle.generator.resolution
         if 0 < len(plans) <= engine.max_batch:
@@ -29,7 +29,7 @@ class Renderer:
             images[rows] = self.render(latents[rows], plans[rows])
         return images
 
-    def _edit_inputs(self, latents: np.ndarray, plans: Sequence[Plan]) -> dict[str, np.ndarray]:
+    def _edit_inputs(self, latents: np.ndarray, plans: Sequence[EditPlan]) -> dict[str, np.ndarray]:
         """Each row's style offsets, and its strength for each mapper."""
         bundle = self._engines.bundle
         offsets = np.zeros((len(plans), bundle.generator.style_width), np.float32)

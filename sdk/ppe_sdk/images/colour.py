@@ -28,13 +28,13 @@ HDR_TRANSFERS = {16: "PQ", 18: "HLG"}
 # The matrix of a file that stores RGB itself, as a lossless one must.
 IDENTITY_MATRIX = 0
 ADOBE_PRIMARIES, ADOBE_GAMMA = (*D65, 0.640, 0.330, 0.210, 0.710, 0.150, 0.060), 563 / 256
-CODE_POINTS = {
+CICP_PATTERNS = {
     "AVIF": re.compile(rb"colrnclx\0(.)\0(.)\0(.)", re.S),
     "PNG": re.compile(rb"\x00\x04cICP(.)(.)(.)", re.S),
 }
 
 
-class CodePoints(NamedTuple):
+class Cicp(NamedTuple):
     """HEIF's and AVIF's `nclx`, or PNG's `cICP`."""
 
     primaries: int
@@ -42,24 +42,24 @@ class CodePoints(NamedTuple):
     matrix: int
 
 
-def read_code_points(image: Image.Image, header: bytes) -> CodePoints | None:
+def read_cicp(image: Image.Image, header: bytes) -> Cicp | None:
     """`header` is the file's start, since Pillow reports these for HEIF alone."""
     if nclx := image.info.get("nclx_profile"):
-        return CodePoints(nclx["color_primaries"], nclx["transfer_characteristics"], nclx["matrix_coefficients"])
-    found = CODE_POINTS[image.format].search(header) if image.format in CODE_POINTS else None
-    return CodePoints(*map(ord, found.groups())) if found else None
+        return Cicp(nclx["color_primaries"], nclx["transfer_characteristics"], nclx["matrix_coefficients"])
+    found = CICP_PATTERNS[image.format].search(header) if image.format in CICP_PATTERNS else None
+    return Cicp(*map(ord, found.groups())) if found else None
 
 
-def read_profile(image: Image.Image, tags: Mapping[int, Any], code_points: CodePoints | None) -> bytes | None:
+def read_profile(image: Image.Image, tags: Mapping[int, Any], cicp: Cicp | None) -> bytes | None:
     """For the picture's values once they are RGB. None means sRGB."""
     if embedded := image.info.get("icc_profile"):
         if icc.colour_space(embedded) == b"GRAY":
             with suppress(ImageCms.PyCMSError):  # Viewers ignore a damaged profile too.
                 return icc.grey_as_rgb(embedded)
         return embedded if icc.colour_space(embedded) == b"RGB" else None
-    if code_points and (code_points.primaries in PRIMARIES or code_points.transfer in GAMMAS):
-        name, primaries = PRIMARIES.get(code_points.primaries, ("BT.709", icc.SRGB_PRIMARIES))
-        gamma = GAMMAS.get(code_points.transfer)
+    if cicp and (cicp.primaries in PRIMARIES or cicp.transfer in GAMMAS):
+        name, primaries = PRIMARIES.get(cicp.primaries, ("BT.709", icc.SRGB_PRIMARIES))
+        gamma = GAMMAS.get(cicp.transfer)
         return icc.rgb_profile(name, primaries, icc.LEVELS**gamma if gamma else icc.SRGB_CURVE)
     if tags.get(ExifTags.Interop.InteropIndex) == "R03":  # How cameras say Adobe RGB.
         return icc.rgb_profile("Compatible with Adobe RGB", ADOBE_PRIMARIES, icc.LEVELS**ADOBE_GAMMA)

@@ -3,6 +3,7 @@
 All other descriptive metadata is dropped: it may hold a location, a serial number or a thumbnail of the unedited photo.
 """
 
+import re
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,6 +27,11 @@ IPTC_CREDITS = {
 IPTC_CHARACTER_SET, IPTC_VERSION = (1, 90), (2, 0)
 IPTC_KEPT = (IPTC_CHARACTER_SET, IPTC_VERSION, *IPTC_CREDITS)
 IPTC_LONGEST = 2**15 - 1
+# What Pillow does not read: a GIF's XMP, and the text chunk in which a PNG holds IPTC, in hexadecimal.
+GIF_XMP = re.compile(rb"(?<=XMP DataXMP).*?</x:xmpmeta>", re.DOTALL)
+PNG_IPTC_KEY = "Raw profile type iptc"
+IPTC_DATASET = struct.Struct(">BBBH")
+IPTC_MARKER = 0x1C
 PNG_CREDITS = {"Author": "dc:creator", "Copyright": "dc:rights"}
 
 
@@ -41,13 +47,15 @@ class Credits:
     xmp: str = ""
 
     @classmethod
-    def of(cls, image: Image.Image, tags: Mapping[int, Any]) -> "Credits":
+    def of(cls, image: Image.Image, tags: Mapping[int, Any], header: bytes) -> "Credits":
         exif = {int(tag): _as_stored(tags[tag]) for tag in EXIF_TAGS if isinstance(tags.get(tag), str | bytes)}
         datasets = _read_iptc(image)
         png = {key: str(image.info[key]) for key in PNG_CREDITS if image.info.get(key)}
         repeated = {name: list(map(as_text, datasets.get(key, []))) for key, name in IPTC_CREDITS.items()}
         repeated |= {PNG_CREDITS[key]: [text] for key, text in png.items()}
-        return cls(exif, _encode_iptc(datasets), png, xmp.read_credits(image.info.get("xmp") or b"", repeated))
+        in_gif = GIF_XMP.search(header) if image.format == "GIF" else None
+        packet = in_gif[0] if in_gif else image.info.get("xmp") or b""
+        return cls(exif, _encode_iptc(datasets), png, xmp.read_credits(packet, repeated))
 
     def as_json(self) -> dict[str, Any]:
         exif = {str(tag): value.hex() for tag, value in self.exif.items()}
@@ -77,6 +85,8 @@ def _as_stored(value: str | bytes) -> bytes:
 
 def _read_iptc(image: Image.Image) -> dict[tuple[int, int], list[bytes]]:
     try:
+        if PNG_IPTC_KEY in image.info:
+            return _read_png_iptc(image.info[PNG_IPTC_KEY])
         found = IptcImagePlugin.getiptcinfo(image) or {}  # type: ignore[arg-type]
     except (OSError, SyntaxError, ValueError, TypeError, struct.error):  # The picture itself may well be sound.
         return {}
@@ -84,8 +94,20 @@ def _read_iptc(image: Image.Image) -> dict[tuple[int, int], list[bytes]]:
     return {key: [value for value in values if isinstance(value, bytes)] for key, values in listed.items()}
 
 
+def _read_png_iptc(text: str) -> dict[tuple[int, int], list[bytes]]:
+    """After a line with a name and one with a length come the datasets, perhaps inside a Photoshop resource."""
+    content = bytes.fromhex(text.strip().split("\n", 2)[-1])
+    datasets: dict[tuple[int, int], list[bytes]] = {}
+    offset = first.start() if (first := re.search(rb"\x1c[\x01\x02]", content)) else len(content)
+    while offset + IPTC_DATASET.size <= len(content) and content[offset] == IPTC_MARKER:
+        _, record, number, size = IPTC_DATASET.unpack_from(content, offset)
+        offset += IPTC_DATASET.size + size
+        datasets.setdefault((record, number), []).append(content[offset - size : offset])
+    return {key: datasets[key] for key in IPTC_KEPT if key in datasets}
+
+
 def _encode_iptc(datasets: Mapping[tuple[int, int], list[bytes]]) -> bytes:
     if not IPTC_CREDITS.keys() & datasets.keys():
         return b""
     entries = ((key, value[:IPTC_LONGEST]) for key, values in datasets.items() for value in values)
-    return b"".join(struct.pack(">BBBH", 0x1C, *key, len(value)) + value for key, value in entries)
+    return b"".join(IPTC_DATASET.pack(IPTC_MARKER, *key, len(value)) + value for key, value in entries)

@@ -11,7 +11,7 @@ from PIL import ExifTags, Image, JpegImagePlugin
 
 from ppe_sdk.errors import InputError
 from ppe_sdk.images import icc
-from ppe_sdk.images.colour import IDENTITY_MATRIX, CodePoints
+from ppe_sdk.images.colour import IDENTITY_MATRIX, Cicp
 from ppe_sdk.images.credits import Credits
 from ppe_sdk.images.jpeg import SIDEWAYS, JpegEncoding
 
@@ -39,15 +39,15 @@ class Metadata:
     grey_profile: bytes = b""
 
     @classmethod
-    def of(cls, image: Image.Image, tags: Mapping[int, Any], header: bytes, points: CodePoints | None) -> "Metadata":
+    def of(cls, image: Image.Image, tags: Mapping[int, Any], header: bytes, cicp: Cicp | None) -> "Metadata":
         """`image` is as it is stored, not yet upright, and `header` is its file's start."""
         orientation, profile = tags.get(Tag.Orientation, 1), image.info.get("icc_profile") or b""
         jpeg = JpegEncoding.of(image, orientation) if isinstance(image, JpegImagePlugin.JpegImageFile) else None
         axes = slice(None, None, -1 if orientation in SIDEWAYS else 1)
         has_own_dpi = image.info.get("jfif_unit") in (1, 2) if jpeg else image.format != "TIFF"
-        is_lossless_avif = image.format == "AVIF" and points is not None and points.matrix == IDENTITY_MATRIX
+        is_lossless_avif = image.format == "AVIF" and cicp is not None and cicp.matrix == IDENTITY_MATRIX
         return cls(
-            credits=Credits.of(image, tags),
+            credits=Credits.of(image, tags, header),
             dpi=_checked_dpi(image.info.get("dpi", ())[axes]) if has_own_dpi else None,
             exif_dpi=_checked_dpi(_exif_dpi(tags)[axes]),
             format="JPEG" if jpeg else image.format,
@@ -102,11 +102,11 @@ def _checked_dpi(values: Any) -> Dpi | None:
 
 
 def _is_lossless_webp(header: bytes) -> bool:
-    """Walks the RIFF chunks to the one that holds the pixels."""
+    """Walks the RIFF chunks to the one that holds the pixels. With no header to tell, lossless is the safe answer."""
     offset = 12
     while offset + 8 <= len(header):
         kind, size = struct.unpack_from("<4sI", header, offset)
         if kind in (b"VP8L", b"VP8 ", b"ALPH"):
             return kind == b"VP8L"
         offset += 8 + (16 if kind == b"ANMF" else size + size % 2)  # A frame's chunks lie inside it.
-    return False
+    return True

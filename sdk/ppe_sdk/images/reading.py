@@ -4,7 +4,8 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps, TiffImagePlugin, UnidentifiedImageErr
 
 from ppe_sdk.errors import InputError
 from ppe_sdk.images import icc
-from ppe_sdk.images.colour import HDR_TRANSFERS, read_code_points, read_profile
+from ppe_sdk.images.colour import HDR_TRANSFERS, IDENTITY_MATRIX, read_cicp, read_profile
 from ppe_sdk.images.formats import RAW_ENDINGS, READ_FORMATS
 from ppe_sdk.images.metadata import Metadata, read_tags
 from ppe_sdk.images.photo import Encoded, Photo, Picture, is_file_object, on_white
@@ -36,18 +37,18 @@ LONGEST_SHOWN_NAME = 200
 def read_photo(picture: Picture, *, for_editing: bool = True) -> Photo:
     """For editing, a picture that could not be saved whole afterwards is refused."""
     if isinstance(picture, Photo):
-        _check_array(picture.pixels)
+        _checked_array(picture.pixels)
         return picture
     if isinstance(picture, np.ndarray) and picture.shape[2:] == (3,):
-        return Photo(_eight_bit(picture).copy())
+        return Photo(_checked_array(picture).copy())
     with _opened(picture) as image:
         header = _header(image)
-        tags, code_points = read_tags(image), read_code_points(image, header)
+        tags, cicp = read_tags(image), read_cicp(image, header)
         if for_editing:
             _check_one_frame(_name_of(picture), image)
-            if code_points and (transfer := HDR_TRANSFERS.get(code_points.transfer)):
+            if cicp and (transfer := HDR_TRANSFERS.get(cicp.transfer)):
                 raise InputError(f"{_name_of(picture)} is HDR ({transfer}), which an edit cannot keep: save it as SDR")
-        metadata, profile = Metadata.of(image, tags, header, code_points), read_profile(image, tags, code_points)
+        metadata, profile = Metadata.of(image, tags, header, cicp), read_profile(image, tags, cicp)
         upright = _upright_rgb(image, in_place=image is not picture)
         alpha = np.asarray(upright.getchannel("A")) if upright.mode == "RGBA" else None
         pixels = np.asarray(upright if alpha is None else upright.convert("RGB"))
@@ -81,7 +82,7 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
     """Not yet decoded. Whatever fails in the block is the picture's fault."""
     with _as_input_error(picture):
         if isinstance(picture, np.ndarray):
-            array = _eight_bit(picture)
+            array = _checked_array(picture)
             yield Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
         elif isinstance(picture, Image.Image):
             yield _checked_image(UNNAMED, picture)
@@ -148,15 +149,28 @@ def _rewound(stream: Any) -> Any:
 
 
 def _header(image: Image.Image) -> bytes:
-    """Empty for the formats that Pillow reports in full, and for a PIL image that has let go of its file."""
-    stream = getattr(image, "fp", None)
-    if stream is None or image.format not in ("AVIF", "PNG", "WEBP") or getattr(stream, "closed", False):
+    """The file's start, for the formats that Pillow does not report in full.
+
+    A caller's image lets go of its file when it is decoded, so the bytes are kept on it for its next edit.
+    """
+    if image.format not in ("AVIF", "GIF", "PNG", "WEBP"):
         return b""
-    position = stream.tell()
-    stream.seek(0)
-    header = stream.read(HEADER_BYTES)
-    stream.seek(position)
-    return header
+    stream, name = getattr(image, "fp", None), getattr(image, "filename", "")
+    if stream is not None and not getattr(stream, "closed", False):
+        position = stream.tell()
+        stream.seek(0)
+        vars(image)["_ppe_header"] = stream.read(HEADER_BYTES)
+        stream.seek(position)
+    elif "_ppe_header" not in vars(image) and os.path.isfile(name):  # noqa: PTH113
+        return read_encoded(name, HEADER_BYTES)
+    return vars(image).get("_ppe_header", b"")
+
+
+def is_lossless_avif(path: Path) -> bool:
+    with suppress(InputError), _opened(path) as image:
+        cicp = read_cicp(image, _header(image))
+        return image.format == "AVIF" and cicp is not None and cicp.matrix == IDENTITY_MATRIX
+    return False
 
 
 def _check_one_frame(name: str, image: Image.Image) -> None:
@@ -182,24 +196,22 @@ def _has_one_page(image: Any, frames: int) -> bool:
         image.seek(shown)
 
 
-def _eight_bit(array: np.ndarray) -> np.ndarray:
-    _check_array(array, (np.uint8, np.uint16))
-    return array if array.dtype == np.uint8 else (array >> 8).astype(np.uint8)
-
-
-def _check_array(array: np.ndarray, dtypes: tuple[type, ...] = (np.uint8,)) -> None:
-    if array.dtype not in dtypes or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
+def _checked_array(array: np.ndarray) -> np.ndarray:
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
         raise InputError(
             "a picture array must be uint8 [H, W, 3], or [H, W] for grey, or [H, W, 4] with alpha, "
             f"not {array.dtype} {list(array.shape)}"
         )
     _check_size(UNNAMED, array.shape[1], array.shape[0])
+    return array
 
 
 def _checked_image(name: str, image: Image.Image) -> Image.Image:
     _check_size(name, *image.size)
     if image.mode in ("I", "F"):
         raise InputError(f"{name} has 32-bit pixels, whose range is unknown: save it with 8 or 16 bits")
+    if image.mode.startswith("I;16") and image.format is None and np.asarray(image).max() < 2**12:
+        raise InputError(f"{name} has 16-bit pixels that would fit into 12, so their range is unknown: give 8 bits")
     if Tag.DNGVersion in getattr(image, "tag_v2", ()):
         raise InputError(f"{name} is a camera's raw file: export it as JPEG or TIFF")
     return image

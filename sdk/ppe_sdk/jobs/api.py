@@ -17,10 +17,10 @@ from ppe_sdk.editing.photos.face_search import FaceChoice, check_face_choice
 from ppe_sdk.embedding.classification import TEMPLATE, prompts_for
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, check_apart, local_path
-from ppe_sdk.jobs import formats
+from ppe_sdk.jobs import row_writers
 from ppe_sdk.jobs.driver import RunOptions, run_job
 from ppe_sdk.jobs.editing import EditJob
-from ppe_sdk.jobs.embedding import ClassifyJob, EmbedJob, WritingJob
+from ppe_sdk.jobs.embedding import ClassifyJob, EmbedJob, FindWritingJob
 from ppe_sdk.jobs.listing import list_pictures, list_texts
 from ppe_sdk.jobs.outputs import FileOutput, FolderOutput, Output, StreamOutput
 from ppe_sdk.jobs.summary import Summary
@@ -107,7 +107,7 @@ def find_writing(
     options: RunOptions = USUAL,
 ) -> Summary:
     """Write how much writing each picture holds, and where, to `out`: a .csv file, or an open text stream."""
-    job = WritingJob(connection.absolute(), _absolute(filter))
+    job = FindWritingJob(connection.absolute(), _absolute(filter))
     return run_job(job, list_pictures(_listed(inputs)), _table_output(out, job.columns), options)
 
 
@@ -125,15 +125,15 @@ def _ids_path(path: Path) -> Path:
 
 def _embeddings_output(path: Path) -> Output:
     if path.suffix.lower() == ".npy":
-        return FileOutput(path, {path: formats.write_npy, _ids_path(path): formats.write_ids})
+        return FileOutput(path, {path: row_writers.write_npy, _ids_path(path): row_writers.write_ids})
     if path.suffix.lower() != ".parquet":
         raise InputError(f"the output {path} must end in .npy or .parquet")
     import_module("pyarrow")  # If it is missing, now is the time to say so.
-    return FileOutput(path, {path: formats.write_parquet})
+    return FileOutput(path, {path: row_writers.write_parquet})
 
 
 def _table_output(out: PathLike | TextIO, columns: Sequence[str]) -> Output:
-    write = partial(formats.write_results, columns)
+    write = partial(row_writers.write_results, columns)
     if not isinstance(out, str | os.PathLike):
         return StreamOutput(out, write)
     if (path := local_path(out)).suffix.lower() != ".csv":

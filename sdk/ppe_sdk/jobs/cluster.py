@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from ppe_sdk.batching import batched
-from ppe_sdk.bundle.protocol import BundleHandle
+from ppe_sdk.bundle.interface import BundleHandle
 from ppe_sdk.errors import BackendError, BundleError, InputError, PPEError
-from ppe_sdk.jobs.definitions import Description, Job, Outcome, Task
+from ppe_sdk.jobs.job import Description, Job, Outcome, Task
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 import ray

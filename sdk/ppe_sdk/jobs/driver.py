@@ -11,8 +11,8 @@ from tqdm import tqdm
 
 from ppe_sdk.editing.plan import Step
 from ppe_sdk.errors import InputError
-from ppe_sdk.jobs.definitions import Description, Job, Outcome, Task
-from ppe_sdk.jobs.enrolment import Enrolment
+from ppe_sdk.jobs.item_matching import ItemMatcher
+from ppe_sdk.jobs.job import Description, Job, Outcome, Task
 from ppe_sdk.jobs.ledger import Ledger, open_ledger
 from ppe_sdk.jobs.listing import Item, PassedOver
 from ppe_sdk.jobs.local import LocalExecutor
@@ -53,10 +53,10 @@ def run_job(job: Job, listed: Iterable[Item | PassedOver], output: Output, optio
         ledger = opened.enter_context(open_ledger(output.record))
         output.begin(ledger)
         ledger.settle(description.identity, job.version_1_identity(description.bundle_id), options.restart)
-        enrolment = Enrolment(ledger, output.item_folder, job.reads_texts)
-        enrolment.enrol(_inputs(listed, output, summary))
+        matcher = ItemMatcher(ledger, output.item_folder, job.reads_texts)
+        matcher.match_items(_inputs(listed, output, summary))
         ledger.commit()
-        summary.skipped, summary.renamed = ledger.count("done"), enrolment.renamed
+        summary.skipped, summary.renamed = ledger.count("done"), matcher.renamed
         if options.on_start:
             options.on_start(description.steps)
 

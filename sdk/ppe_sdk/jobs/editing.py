@@ -4,12 +4,13 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
+from ppe_sdk.editing.interface import EditorLike
 from ppe_sdk.editing.photos.face import FACE_ENDING, Face
-from ppe_sdk.editing.protocol import EditorLike
+from ppe_sdk.editing.result import Edit
 from ppe_sdk.item_errors import tag_item_errors
-from ppe_sdk.jobs.definitions import Description, Job, Task, describe_job
+from ppe_sdk.jobs.job import Description, Job, Task, describe_job
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class EditJob(Job[EditorLike]):
     # The keywords of `edit`.
     options: dict[str, Any]
     attributes: Path | None = None
+    version_1_name: ClassVar = "EditJob"
 
     @property
     def batch(self) -> int:
@@ -45,9 +47,16 @@ class EditJob(Job[EditorLike]):
         (task,) = tasks
         with tag_item_errors(0):
             edit = engines.edit(picture_or_face(Path(task.source)), self.edits, **self.options)
-            edit.save(encoded := io.BytesIO(), Path(task.output or "").suffix)
+            edit.save(encoded := io.BytesIO(), _saved_format(task, edit))
         return [encoded.getvalue()]
 
 
 def picture_or_face(path: Path) -> Path | Face:
     return Face.load(path) if path.suffix.lower() == FACE_ENDING else path
+
+
+def _saved_format(task: Task, edit: Edit) -> str | None:
+    """None for the photo's own. A PNG that is called a.jpg stays a PNG, and so keeps its alpha."""
+    ending = Path(task.output or "").suffix
+    keeps_its_name = ending == Path(task.source).suffix
+    return None if keeps_its_name and edit.photo.metadata.format else ending

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ppe_sdk.clip.filters import ROBUST
-from ppe_sdk.embedding.protocol import EmbedderLike
-from ppe_sdk.jobs.definitions import Description, Job, Task, describe_job
+from ppe_sdk.embedding.interface import EmbedderLike
+from ppe_sdk.jobs.job import Description, Job, Task, describe_job
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class _FilteredJob(Job[EmbedderLike], ABC):
 @dataclass(frozen=True)
 class EmbedJob(_FilteredJob):
     texts: bool
+    version_1_name: ClassVar = "EmbedJob"
 
     @property
     def batch(self) -> int:
@@ -56,6 +57,7 @@ class EmbedJob(_FilteredJob):
 class ClassifyJob(_FilteredJob):
     labels: list[str]
     template: str
+    version_1_name: ClassVar = "ClassifyJob"
     columns: ClassVar = ("label", "probability")
 
     def describe(self, engines: EmbedderLike) -> Description:
@@ -69,7 +71,8 @@ class ClassifyJob(_FilteredJob):
 
 
 @dataclass(frozen=True)
-class WritingJob(_FilteredJob):
+class FindWritingJob(_FilteredJob):
+    version_1_name: ClassVar = "WritingJob"
     columns: ClassVar = ("has_writing", "score", "amount", "boxes")
 
     def describe(self, engines: EmbedderLike) -> Description:

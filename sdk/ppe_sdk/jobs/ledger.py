@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ppe_sdk.errors import InputError, OutputError
-from ppe_sdk.jobs.definitions import Outcome, Task
+from ppe_sdk.jobs.job import Outcome, Task
 
 PAGE = 1000
 # Each script makes the next version from the one before. `place` is an item's order in this run, or null, and
@@ -27,9 +27,10 @@ SCHEMAS = (
     """,
     """
     alter table items add column digest text;
+    alter table items add column change_time integer;
     create index by_digest on items (digest);
     create index by_stamp on items (stamp);
-    create table written (name blob, digest text, primary key (name, digest)) without rowid;
+    create table written (name blob, digest text, presumed integer, primary key (name, digest)) without rowid;
     """,
 )
 VERSION = len(SCHEMAS)
@@ -49,7 +50,7 @@ def open_ledger(path: Path | None) -> Iterator["Ledger"]:
             if version > VERSION:
                 raise InputError(f"{path} is the record of a newer release: upgrade ppe-sdk")
             database.executescript("pragma journal_mode = wal; pragma synchronous = normal;")
-            # Left open, so that a refused run changes nothing. `Ledger.commit` ends it.
+            # Left open, so that the files of format 1 are adopted in the same transaction.
             database.executescript(f"begin immediate; {''.join(SCHEMAS[version:])} pragma user_version = {VERSION};")
             yield Ledger(database, last_written if version == 1 else None)
     except sqlite3.Error as error:
@@ -75,7 +76,7 @@ class Ledger:
         """Refuses to mix results that were made in different ways."""
         execute = self.database.execute
         stored = json.loads((execute("select settings from job").fetchone() or ["{}"])[0])
-        wanted = identity if self.version_1_time is None else version_1_identity
+        wanted = version_1_identity if "job" in stored else identity
         differing = [name for name in stored | wanted if stored.get(name) != wanted.get(name)]
         if differing and not restart and execute("select 1 from items where done").fetchone():
             raise InputError(
@@ -130,19 +131,18 @@ class Ledger:
         query = f"select output from items where output is not null and {condition} order by number"
         return (os.fsdecode(output) for (output,) in self.database.execute(query))
 
-    def note_written(self, name: str, digest: str) -> bool:
+    def note_written(self, name: str, digest: str, presumed: bool = False) -> bool:
         """Whether it is new. It is not committed."""
-        query = "insert or ignore into written values (?, ?)"
-        return self.database.execute(query, [os.fsencode(name), digest]).rowcount > 0
+        query = "insert or ignore into written values (?, ?, ?)"
+        return self.database.execute(query, [os.fsencode(name), digest, presumed]).rowcount > 0
 
     def forget_written(self, name: str, digest: str) -> None:
         with self.database as database:
             database.execute("delete from written where name = ? and digest = ?", [os.fsencode(name), digest])
 
-    def written_digests(self, name: str) -> set[str]:
-        """The SHA-256 of everything that the job has written under this name."""
-        rows = self.database.execute("select digest from written where name = ?", [os.fsencode(name)])
-        return {digest for (digest,) in rows}
+    def written_digests(self, name: str) -> dict[str, bool]:
+        """The SHA-256 of everything that the job has written under this name, and whether that is only presumed."""
+        return dict(self.database.execute("select digest, presumed from written where name = ?", [os.fsencode(name)]))
 
 
 def _shown(name: bytes) -> str:

@@ -27,6 +27,8 @@ class Item:
     relative: str = ""
     # Why it has failed already.
     fault: str | None = None
+    # When its file was last touched in any way. Unlike the time in the stamp, no program can set it back.
+    change_time: int = 0
 
     @property
     def path(self) -> Path:
@@ -76,7 +78,8 @@ def _list_input(given: Path, is_one_of_several: bool, out: Path | None) -> Itera
     def item(path: Path, base: Path) -> Item:
         relative = os.path.relpath(path, base)
         relative = path.name if Path(relative).parts[0] == os.pardir else relative
-        return Item(str(real_folder(path.parent) / path.name), _stamp(path), str(path), relative)
+        stamp, change_time = _stamp(path)
+        return Item(str(real_folder(path.parent) / path.name), stamp, str(path), relative, change_time=change_time)
 
     if given.is_dir():
         found, base = files_in(given), given / os.pardir if is_one_of_several and not given.is_symlink() else given
@@ -109,9 +112,9 @@ def _why_not_a_picture(path: Path) -> str | None:
     return "a folder" if path.is_dir() else "not a file"
 
 
-def _stamp(path: Path) -> str:
+def _stamp(path: Path) -> tuple[str, int]:
     try:
         status = path.stat()
     except (OSError, ValueError):
-        return "missing"
-    return f"{status.st_size} {status.st_mtime_ns}"
+        return "missing", 0
+    return f"{status.st_size} {status.st_mtime_ns}", status.st_ctime_ns

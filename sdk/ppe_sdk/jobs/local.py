@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from ppe_sdk.batching import batched
-from ppe_sdk.jobs.definitions import Description, Job, Outcome, Task
+from ppe_sdk.jobs.job import Description, Job, Outcome, Task
 from ppe_sdk.runtimes.threads import usable_cores
 
 MAX_THREADS = 8

@@ -11,11 +11,11 @@ from typing import Protocol, TextIO
 
 from ppe_sdk.errors import OutputError
 from ppe_sdk.files import PARTIAL, check_writable, numbered
-from ppe_sdk.jobs.definitions import Outcome
-from ppe_sdk.jobs.formats import write_failures
+from ppe_sdk.jobs.job import Outcome
 from ppe_sdk.jobs.ledger import Ledger
 from ppe_sdk.jobs.listing import RECORD_ENDING, Item
-from ppe_sdk.jobs.ownership import ForeignFileError, OwnFiles
+from ppe_sdk.jobs.overwrite_guard import ForeignFileError, OverwriteGuard
+from ppe_sdk.jobs.row_writers import write_failures
 from ppe_sdk.jobs.summary import Summary
 
 FOLDER_FAILURES = "ppe-failures.csv"
@@ -49,20 +49,19 @@ class FolderOutput:
         check_writable(folder / RECORD_ENDING)
 
     def begin(self, ledger: Ledger) -> None:
-        self._ledger, self._files = ledger, OwnFiles(ledger, self._folder)
-        self._files.adopt_version_1_pictures()
-        self._files.adopt_version_1_tables([FOLDER_FAILURES])
+        self._ledger, self._guard = ledger, OverwriteGuard(ledger, self._folder)
+        self._guard.adopt_version_1_files([FOLDER_FAILURES])
         self._remove_partial_files()
 
     def is_result(self, item: Item) -> bool:
-        return self._files.is_result(item.path)
+        return self._guard.is_result(item.path)
 
     def store(self, outcome: Outcome) -> Outcome:
         name = outcome.task.output or ""
         if outcome.payload is None:
             return self._without_earlier_result(outcome, name)
         try:
-            with self._files.writing(name) as partial:
+            with self._guard.writing(name) as partial:
                 partial.write_bytes(outcome.payload)
         except OutputError as error:
             if not isinstance(error, ForeignFileError) and getattr(error.__cause__, "errno", None) not in NAME_ERRORS:
@@ -73,15 +72,15 @@ class FolderOutput:
     def finish(self, summary: Summary) -> None:
         outdated = (self._folder / name for name in self._ledger.outputs("place is null and not done"))
         summary.left_over = list(filter(os.path.exists, outdated))
-        _list_failures(self._ledger, self._files, FOLDER_FAILURES, summary)
+        _list_failures(self._ledger, self._guard, FOLDER_FAILURES, summary)
 
     def _without_earlier_result(self, failure: Outcome, name: str) -> Outcome:
         """It is removed if the same input could make it again. Otherwise it is the only copy, and is named instead."""
-        if not self._files.is_own(name):
+        if not self._guard.is_own(name):
             return failure
         if failure.digest is None or failure.digest != self._ledger.input_digest(failure.task):
             return replace(failure, error=f"{failure.error}; {self._folder / name} still holds its old result")
-        self._files.remove(name)
+        self._guard.remove(name)
         return failure
 
     def _remove_partial_files(self) -> None:
@@ -102,12 +101,12 @@ class FileOutput:
         check_writable(path)
 
     def begin(self, ledger: Ledger) -> None:
-        self._ledger, self._files = ledger, OwnFiles(ledger, self._folder)
-        self._files.adopt_version_1_tables([self._failures, *(path.name for path in self._writers)])
+        self._ledger, self._guard = ledger, OverwriteGuard(ledger, self._folder)
+        self._guard.adopt_version_1_files([self._failures, *(path.name for path in self._writers)])
         self._check_replaceable()
 
     def is_result(self, item: Item) -> bool:
-        return self._files.is_result(item.path)
+        return self._guard.is_result(item.path)
 
     def store(self, outcome: Outcome) -> Outcome:
         return outcome
@@ -115,13 +114,13 @@ class FileOutput:
     def finish(self, summary: Summary) -> None:
         with ExitStack() as written:
             for path, write in self._writers.items():
-                write(self._ledger, written.enter_context(self._files.writing(path.name)))
+                write(self._ledger, written.enter_context(self._guard.writing(path.name)))
             self._check_replaceable()  # Files that go together are replaced together, or not at all.
-        _list_failures(self._ledger, self._files, self._failures, summary)
+        _list_failures(self._ledger, self._guard, self._failures, summary)
 
     def _check_replaceable(self) -> None:
         for path in self._writers:
-            self._files.check_replaceable(path.name)
+            self._guard.check_replaceable(path.name)
 
 
 class StreamOutput:
@@ -147,11 +146,11 @@ class StreamOutput:
         self._write(self._ledger, self._stream)
 
 
-def _list_failures(ledger: Ledger, files: OwnFiles, usual_name: str, summary: Summary) -> None:
-    name = next(filter(files.is_replaceable, map(str, numbered(Path(usual_name)))))
+def _list_failures(ledger: Ledger, guard: OverwriteGuard, usual_name: str, summary: Summary) -> None:
+    name = next(filter(guard.is_replaceable, map(str, numbered(Path(usual_name)))))
     if not summary.failed:
-        return files.remove(name)
-    with files.writing(name) as partial:
+        return guard.remove(name)
+    with guard.writing(name) as partial:
         write_failures(ledger, partial)
-    summary.failures_file = files.folder / name
+    summary.failures_file = guard.folder / name
     return None

@@ -5,7 +5,6 @@ import random
 import re
 import time
 from functools import partial
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,7 +14,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from ppe_sdk import errors
 from ppe_sdk.concurrency import Lazy, never_free_in_a_fork
-from ppe_sdk.files import PathLike
+from ppe_sdk.files import PathLike, local_path
 from ppe_sdk.remote.addresses import is_loopback
 from ppe_sdk.remote.contract import ERROR_TRAILER, ITEM_TRAILER, SERVICE
 
@@ -84,6 +83,8 @@ class Channel:
             ) from error
         if not timeout > 0:
             raise errors.InputError(f"a timeout is a number of seconds above 0, not {timeout!r}")
+        if not isinstance(token, str | None) or not isinstance(ca, str | os.PathLike | None) or "\n" in str(ca):
+            raise errors.InputError("a token is a string, and ca is the path of a certificate's file")
         token = token and token.strip("\ufeff \t\r\n")  # As it comes from a file.
         if token is not None and not (token.isascii() and token.isprintable()):
             raise errors.InputError("a token is one line of ASCII")
@@ -92,7 +93,7 @@ class Channel:
         local = is_loopback(parts.hostname)
         self._uses_tls = parts.scheme == "https" or (not parts.scheme and (not local or ca is not None))
         try:
-            roots = Path(ca).read_bytes() if ca and self._uses_tls else None
+            roots = local_path(ca).read_bytes() if ca and self._uses_tls else None
         except OSError as error:
             raise errors.InputError(f"cannot read {ca}: {error.strerror}") from error
         self._connection = Lazy(partial(_Connection, parts.netloc, local, self._uses_tls, roots))

@@ -10,8 +10,8 @@ import numpy as np
 from ppe_sdk.bundle.reader import Graph
 from ppe_sdk.concurrency import Lock, never_free_in_a_fork
 from ppe_sdk.errors import BackendError, PPEError
+from ppe_sdk.runtimes.interface import Arrays, Runner
 from ppe_sdk.runtimes.parity import INT8_MEASURES, MEASURES
-from ppe_sdk.runtimes.protocol import Arrays, Runner
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import onnxruntime as ort
 
 from ppe_sdk.bundle.reader import Graph
 from ppe_sdk.errors import BackendError
-from ppe_sdk.runtimes.protocol import Arrays
+from ppe_sdk.runtimes.interface import Arrays
 from ppe_sdk.runtimes.threads import thread_limit
 
 CUDA = "CUDAExecutionProvider"

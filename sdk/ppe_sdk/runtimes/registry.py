@@ -8,7 +8,7 @@ from importlib.metadata import entry_points
 from importlib.util import find_spec
 
 from ppe_sdk.errors import BackendError
-from ppe_sdk.runtimes.protocol import Backend
+from ppe_sdk.runtimes.interface import Backend
 
 DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 

@@ -16,7 +16,7 @@ from ppe_sdk.errors import BackendError, InputError
 from ppe_sdk.files import short_hash
 from ppe_sdk.runtimes import cache, registry
 from ppe_sdk.runtimes.engine import Engine, EngineReport, check, runtime_errors
-from ppe_sdk.runtimes.protocol import Backend
+from ppe_sdk.runtimes.interface import Backend
 from ppe_sdk.runtimes.registry import PRECISIONS
 
 log = logging.getLogger(__name__)

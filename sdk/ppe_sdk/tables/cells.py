@@ -93,8 +93,8 @@ def _swallows_rows(path: Path, lines: list[Line], cells: list[str], header: Head
     width = len(header.names)
     if header.delimiter == "\t" and width > 1:
         return any("\t" in cell for cell in cells)
-    # A comma before a space is prose.
-    separator = re.compile(rf"{re.escape(header.delimiter)}(?! )")
+    # A comma before a space is prose, unless the header has such spaces too.
+    separator = re.compile(re.escape(header.delimiter) + ("" if header.is_spaced else "(?! )"))
     each_is_a_row = width > 1 and all(len(separator.split(text)) == width for _, text in lines if text.strip())
     if each_is_a_row or header.delimiter == "\t":
         raise InputError(

@@ -17,6 +17,7 @@ LONGEST_HEADER = 100_000
 MOST_TITLE_ROWS = 4
 # Beside a wanted name, one of these shows that a row is a header.
 ID_NAMES = ("id", "#", "no", "nr", "number", "index", "row", "sku")
+DIGITS = re.compile(r"\d+")
 NO_HEADER_HINT = "a list with no header goes in a .txt file"
 
 
@@ -32,6 +33,8 @@ class Header:
     names: list[str]
     # Where each wanted column could be.
     places: list[list[int]]
+    # Whether a space follows its delimiters, as one follows a comma in prose.
+    is_spaced: bool
 
     @property
     def filled(self) -> int:
@@ -60,6 +63,7 @@ def find_header(path: Path, lines: Sequence[str], columns: Columns) -> Header:
         if not is_settled and later.names != header.names and search.is_title_of(header, later):
             header = later
     search.check_rows_above(header)
+    search.check_rows_below(header)
     for column, places in zip(columns, header.places, strict=True):
         if len(places) > 1:
             raise InputError(
@@ -80,7 +84,7 @@ class _Search:
             names = list(map(column_name, self._cells(line, delimiter)))
             places = [[i for i, name in enumerate(names) if name in allowed] for allowed in self.columns.values()]
             if all(places):
-                return Header(line, delimiter, names, places)
+                return Header(line, delimiter, names, places, is_spaced=f"{delimiter} " in self.lines[line - 1])
         return None
 
     def is_title_of(self, first: Header, later: Header) -> bool:
@@ -97,11 +101,11 @@ class _Search:
             if 2 * sum(len(self._cells(line, later.delimiter)) > 1 for line in below) < len(below):
                 return False
             is_padded = len(first.names) > 1
-            is_prose = f"{later.delimiter} " in self.lines[later.line - 1]
-            is_clear = is_padded or later.known_names > 1 or bool(below and not between and not is_prose)
+            is_clear = is_padded or later.known_names > 1 or bool(below and not between and not later.is_spaced)
         else:
             is_new_layout = is_set_apart and later.places != first.places
-            if not (later.known_names > first.known_names or is_new_layout):
+            is_second_row = first.known_names == 1 and not between
+            if not (later.known_names > first.known_names or is_new_layout or is_second_row):
                 return False
             is_clear = is_set_apart and later.known_names > first.known_names
         if not is_clear:
@@ -120,19 +124,37 @@ class _Search:
         if header.filled > 1:
             is_title = is_set_apart or sum(map(bool, self._cells(above[-1], header.delimiter))) < header.filled
         else:
-            is_title = len(above) <= MOST_TITLE_ROWS and (is_set_apart or self._reads_as_title(above[0], header))
+            is_title = len(above) <= MOST_TITLE_ROWS and (is_set_apart or self._reads_as_title(above[0]))
         if not is_title:
             raise InputError(
                 f"{self.path}, line {header.line}: is this the header, or a value? Delete the rows above the header, "
                 f"or else add a header as the first row; {NO_HEADER_HINT}"
             )
 
-    def _reads_as_title(self, line: int, header: Header) -> bool:
-        """As "My labels" does, or "Export of May" above a header in lower case."""
-        text, words = self.lines[line - 1], re.findall(r"\w+", self.lines[line - 1].lower())
-        names_a_column = any(word in allowed for allowed in self.columns.values() for word in words)
-        stands_out = not text.lstrip('" ')[:1].islower() and self.lines[header.line - 1].islower()
-        return len(words) > 1 and (names_a_column or stands_out)
+    def check_rows_below(self, header: Header) -> None:
+        """A lone name above rows of several cells is a title. A name beside a serial number is a value."""
+        lines = self._filled_lines(header.line + 1, len(self.lines) + 1)
+        if len(header.names) == 1:
+            is_doubtful = len(lines) > 1 and any(self._are_columns(lines, delimiter) for delimiter in DELIMITERS)
+        else:
+            first_row = self._cells(lines[0], header.delimiter) if lines and header.known_names == 1 else []
+            pairs = zip(header.names, map(column_name, first_row), strict=False)
+            is_doubtful = any(DIGITS.search(name) and DIGITS.split(name) == DIGITS.split(cell) for name, cell in pairs)
+        if is_doubtful:
+            raise InputError(
+                f"{self.path}, line {header.line}: it does not look like the header of the rows below it: "
+                f"name the column {' and '.join(self.columns)} in their header; {NO_HEADER_HINT}"
+            )
+
+    def _are_columns(self, lines: list[int], delimiter: str) -> bool:
+        widths = {len(self._cells(line, delimiter)) for line in lines}
+        return len(widths) == 1 and widths != {1} and f"{delimiter} " not in self.lines[lines[0] - 1]
+
+    def _reads_as_title(self, line: int) -> bool:
+        """As "My labels" does, and "wine label" does not."""
+        words = re.findall(r"\w+", self.lines[line - 1].lower())
+        plurals = {name for allowed in self.columns.values() for name in allowed if name.endswith("s")}
+        return len(words) > 1 and not plurals.isdisjoint(words)
 
     def _cells(self, line: int, delimiter: str) -> list[str]:
         text = self.lines[line - 1][:LONGEST_HEADER]

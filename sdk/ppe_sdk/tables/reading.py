@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ppe_sdk.errors import InputError
 from ppe_sdk.tables.cells import Line, Row, split_rows
-from ppe_sdk.tables.header import HEADER_LINES, Columns, Header, column_name, find_header
+from ppe_sdk.tables.header import HEADER_LINES, ID_NAMES, Columns, Header, column_name, find_header
 
 TABLE_ENDINGS = (".csv", ".tsv")
 FILE = ("file", "filename", "file name", "image", "path", "photo")
@@ -70,19 +70,28 @@ def _lines(path: Path) -> Iterator[Line]:
 
 
 def _is_tab_separated(start: Sequence[Line], names: Sequence[str]) -> bool:
-    """Excel gives such a table the ending .txt."""
+    """Excel gives such a table the ending .txt. Only a column of ids makes it sure that it is one."""
     cells = list(filter(None, map(column_name, start[0][1].split("\t")))) if start else []
-    return len(cells) > 1 and any(cell in names for cell in cells)
+    return any(cell in ID_NAMES for cell in cells) and any(cell in names for cell in cells)
 
 
 def _rows(path: Path, start: list[Line], rest: Iterator[Line], columns: Columns) -> Iterator[Row]:
     header = find_header(path, [text for _, text in start], columns)
     for row in split_rows(path, chain(start[header.line :], rest), header):
         cells = [cell.strip() for cell in row.cells]
-        # Joined files repeat their header. In a single column, that would be a value like any other.
-        is_repeated_header = header.filled > 1 and list(map(column_name, cells)) == header.names
-        if row.fault or (any(cells) and not is_repeated_header):
+        if row.fault or (any(cells) and not _repeats_header(path, row, header)):
             yield _wanted_cells(replace(row, cells=cells), header, list(columns))
+
+
+def _repeats_header(path: Path, row: Row, header: Header) -> bool:
+    """As in files that were joined. In a single column, the header's name would be a value like any other."""
+    if header.filled == 1 or sorted(names := list(map(column_name, row.cells))) != sorted(header.names):
+        return False
+    if names != header.names:
+        raise InputError(
+            f"{path}, line {row.line}: the columns change their order here: give each part a file of its own"
+        )
+    return True
 
 
 def _wanted_cells(row: Row, header: Header, columns: list[str]) -> Row:

@@ -7,7 +7,7 @@ from grpc_reflection.v1alpha import reflection
 from ppe_sdk.errors import ServerError
 from ppe_sdk.remote.contract import SERVICE
 from ppe_server.core.admission import Admission
-from ppe_server.grpc.gateway import Gateway
+from ppe_server.grpc.call_handler import CallHandler
 from ppe_server.metrics import Metrics
 from ppe_server.settings import ServerSettings
 
@@ -19,8 +19,8 @@ class GrpcListener:
         self, settings: ServerSettings, identity: tuple[bytes, bytes] | None, admission: Admission, metrics: Metrics
     ) -> None:
         options = {"grpc.max_receive_message_length": settings.max_message_bytes, "grpc.so_reuseport": 0}
-        gateway = Gateway(admission, metrics, settings.max_message_bytes)
-        self._server = grpc.aio.server(handlers=[gateway.handler()], options=list(options.items()))
+        calls = CallHandler(admission, metrics, settings.max_message_bytes)
+        self._server = grpc.aio.server(handlers=[calls.handler()], options=list(options.items()))
         self._health = health.aio.HealthServicer()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         reflection.enable_server_reflection(

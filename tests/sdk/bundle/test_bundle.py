@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 
 from ppe_sdk import BackendError, BundleError, Editor, ModelError
 from ppe_sdk.bundle import arrayfile
-from ppe_sdk.bundle.layout import MANIFEST
+from ppe_sdk.bundle.layout import MANIFEST, TOKENIZER
 from ppe_sdk.bundle.manifest import read_manifest
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.bundle.writer import writing_bundle
@@ -108,10 +109,11 @@ def test_an_open_bundle_keeps_working(small_bundle, version_1, tmp_path, change)
                 for name in list(writer.manifest.files):
                     writer.add(name, "test", b"other")
         found = first_uses(editor, embedder)
+        assert list(Path(tempfile.gettempdir()).glob("ppe-*/*-invert.*"))
         editor.check()
     with Editor(small_bundle) as editor, Embedder(small_bundle) as embedder:
         np.testing.assert_equal(found, first_uses(editor, embedder))
-    assert not list(Path(tempfile.gettempdir()).glob("ppe-*-invert.*"))
+    assert not list(Path(tempfile.gettempdir()).glob("ppe-*/*-invert.*"))
 
 
 def test_a_changed_int8_rewrite_is_compiled_again(small_bundle, tmp_path, monkeypatch):
@@ -121,3 +123,21 @@ def test_a_changed_int8_rewrite_is_compiled_again(small_bundle, tmp_path, monkey
         monkeypatch.setattr("ppe_sdk.runtimes.openvino.int8.__file__", str(tmp_path / "rewrite.py"))
         Embedder(small_bundle, backend="openvino", precision="int8").close()
     assert len(list(tmp_path.glob("engines/image-*"))) == 2
+
+
+def test_forked_workers_share_a_bundle_that_is_gone(small_bundle, tmp_path):
+    def read_all():
+        start.wait()
+        for name in bundle.manifest.files:
+            bundle.file(name)
+
+    bundle, forking = Bundle(linked_copy(small_bundle, tmp_path / "bundle")), multiprocessing.get_context("fork")
+    shutil.rmtree(bundle.folder)
+    start, workers = forking.Barrier(3), [forking.Process(target=read_all) for _ in range(3)]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join(60)
+    copies = bundle.file(TOKENIZER).parent
+    bundle.close()
+    assert [worker.exitcode for worker in workers] == [0] * 3 and not copies.exists()

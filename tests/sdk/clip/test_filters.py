@@ -10,9 +10,9 @@ from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip.filters import Filter
 from ppe_sdk.clip.text_encoder import l2_normalise
 from ppe_sdk.files import home
+from ppe_sdk.installing import FILTERS
 from ppe_sdk.runtimes.parity import cosine
-from ppe_sdk.trained_files import FILTERS
-from ppe_training.evaluation.filters import attacked
+from ppe_training.evaluation.filter_metrics import attacked
 from support.checkpoints import RunsCode
 from support.pictures import labelled
 from support.scenes import scene

@@ -9,9 +9,9 @@ from PIL import Image
 from ppe_models.checkpoints.generators import load_generator
 from ppe_models.networks.generator import to_bytes
 from ppe_sdk import BackendError, BundleError, Editor, InputError, ModelError, Step
+from ppe_sdk.installing import DIRECTIONS
 from ppe_sdk.runtimes.parity import psnr
-from ppe_sdk.trained_files import DIRECTIONS
-from ppe_training.evaluation.edits import PAPER_COMMANDS
+from ppe_training.evaluation.edit_metrics import PAPER_COMMANDS
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ppe_sdk.editing.request_parser import canonical_name, parse_request
-from ppe_training.evaluation.edits import PAPER_COMMANDS
+from ppe_training.evaluation.edit_metrics import PAPER_COMMANDS
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ def test_every_form_of_a_picture_gives_one_result(small_editor, small_bundle, tm
         with (tmp_path / "a.png").open("rb") as opened:
             yield from (opened, just_written, Pipe(content), bytearray(content), memoryview(content))
             assert not opened.closed
-        yield from (grey, grey[..., None], np.dstack([rgb, np.full_like(grey, 255)]), grey * np.uint16(257))
+        yield from (grey, grey[..., None], np.dstack([rgb, np.full_like(grey, 255)]))
 
     expected = small_editor.edit(rgb, "freckles", aligned=True, plain=True).image
     for form in forms():
@@ -145,6 +145,8 @@ def test_every_form_of_a_picture_gives_one_result(small_editor, small_bundle, tm
         (f"{'folder/' * 1000}a.jpg", r"cannot read \.\.\..*/a.jpg"),
         (io.StringIO("text"), "open for reading bytes"),
         (np.zeros((9, 9, 3)), "must be uint8"),
+        (np.zeros((9, 9), np.uint16), "must be uint8"),
+        (Image.fromarray(np.full((9, 9), 4000, np.uint16)), "range is unknown"),
         ("photo.CR2", "raw file"),
     ],
     ids=lambda value: str(value)[:24],

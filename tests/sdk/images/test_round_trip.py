@@ -96,6 +96,31 @@ def test_iptc_credits_stay_and_places_go(saved, ending):
         assert IptcImagePlugin.getiptcinfo(opened(content)) == expected
 
 
+def test_credits_that_pillow_does_not_read_stay(saved):
+    resource = iptc_segment([(80, "Étude".encode()), (90, b"secret city")])[18:]
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_text("Raw profile type iptc", f"\nIPTC profile\n{len(resource):8}\n{resource.hex()}\n")
+    content = saved(encoded(PICTURE, pnginfo=chunks), "png")
+    assert "Étude".encode() in content and b"secret" not in content
+
+    gif = encoded(PICTURE, "GIF")
+    trailer = bytes([1, *range(255, -1, -1), 0])
+    assert "Студия".encode() in saved(gif[:-1] + b"!\xff\x0bXMP DataXMP" + XMP.encode() + trailer + b";", "png")
+
+
+def test_a_pil_image_gives_one_result_however_often_it_is_used(saved, tmp_path):
+    (tmp_path / "in.avif").write_bytes(wide_gamut := with_nclx(encoded(PICTURE, "AVIF"), 12, 13))
+    for source, ending in (
+        (encoded(PICTURE, "WEBP", lossless=True), "webp"),
+        (encoded(PICTURE, "WEBP"), "webp"),
+        (wide_gamut, "png"),
+    ):
+        image = opened(source)
+        assert saved(image, ending) == saved(image, ending) == saved(source, ending)
+    (decoded := Image.open(tmp_path / "in.avif")).load()
+    assert saved(decoded, "png") == saved(wide_gamut, "png")
+
+
 def test_png_credits_stay(saved):
     chunks = PngImagePlugin.PngInfo()
     for key, text in {"Author": "写真館", "Copyright": "© Étude", "Comment": "secret place"}.items():

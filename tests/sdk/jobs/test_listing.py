@@ -5,8 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from ppe_sdk import Embedder
+from support.pictures import encoded
 from support.tables import table
 
 
@@ -64,3 +66,15 @@ def test_a_bad_row_fails_alone_and_ids_come_through(run):
     assert rows.any(1).tolist() == [True, False, False, False, True] and rows[0] @ rows[4] > 0.9995
     run("embed", "--texts", "t.csv", "--id-column", "ean", "-o", "other.npy", fails="ean")
     assert not list(Path().glob("*other*"))
+
+
+def test_a_result_has_its_inputs_true_format(edit, put):
+    put("in/a.jpg", format="PNG")
+    content = encoded(Image.open("in/a.jpg"), "AVIF", subsampling="4:4:4")
+    matrix = content.index(b"colrnclx") + 12  # A lossless file has none.
+    Path("in/b.avif").write_bytes(content[:matrix] + bytes(2) + content[matrix + 2 :])
+    edit("in", "freckles", "-o", "out")
+    assert {path.name: Image.open(path).format for path in Path("out").glob("[!.]*")} == {
+        "a.jpg": "PNG",
+        "b.png": "PNG",
+    }

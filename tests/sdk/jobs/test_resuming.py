@@ -10,8 +10,8 @@ import pytest
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip.filters import Filter
 from ppe_sdk.editing.direction import TrainedDirection
+from ppe_sdk.installing import install_direction, install_filter
 from ppe_sdk.runtimes.registry import load_backend
-from ppe_sdk.trained_files import install_direction, install_filter
 from support.bundles import linked_copy
 from support.servers import serving
 from support.tables import table
@@ -105,3 +105,14 @@ def test_another_picture_with_the_same_name_size_and_time_is_not(edit, put):
         assert "1 done" in edit(folder, "freckles", "-o", "out").err
         shutil.rmtree(folder)
     assert Path("out/a.png").read_bytes() != Path("out/a-2.png").read_bytes()
+
+
+def test_a_change_that_keeps_the_size_and_the_time_is_seen(run, put):
+    def embed_after(*changed):
+        put(*changed)
+        for name in ("in/a.bmp", "in/b.bmp"):
+            os.utime(name, (0, 0))
+        return run("embed", "in", "-o", "e.npy").err
+
+    embed_after("in/a.bmp", "in/b.bmp")
+    assert embed_after("in/a.bmp").startswith("1 done") and "2 already done" in embed_after()

@@ -11,8 +11,8 @@ from tqdm import tqdm
 from ppe_sdk.editing.instant.atlas import Atlas
 from ppe_sdk.editing.instant.hierarchy import Hierarchy, attributes_of, phrases_of
 from ppe_sdk.files import write_bytes
+from ppe_training.atlas.face_statistics import face_statistics
 from ppe_training.atlas.gradients import GRID, batch_gradients
-from ppe_training.atlas.survey import survey
 from ppe_training.frozen_models import FrozenModels
 from ppe_training.resuming import ResumeState
 
@@ -47,7 +47,7 @@ def _gather(
 ) -> dict[str, Tensor]:
     done, state = run.load(models.device)
     if not state:
-        state = survey(models, phrases, image_set, settings.faces, settings.components, settings.images)
+        state = face_statistics(models, phrases, image_set, settings.faces, settings.components, settings.images)
         run.save(0, state)
     batches = state["styles"].split(BATCH)
     for number in tqdm(range(done, len(batches)), "fitting the atlas", len(batches), initial=done, disable=None):

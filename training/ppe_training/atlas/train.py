@@ -5,10 +5,10 @@ from pathlib import Path
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.editing.instant.hierarchy import read_hierarchy
 from ppe_sdk.files import PathLike, check_writable, local_path, optional_path
-from ppe_sdk.trained_files import fitted_atlas_path, install_atlas
+from ppe_sdk.installing import fitted_atlas_path, install_atlas
 from ppe_training.atlas.fit import AtlasSettings, fit_atlas
+from ppe_training.attribute_vocabulary import default_hierarchy, read_image_set
 from ppe_training.frozen_models import FrozenModels
-from ppe_training.vocabulary import default_hierarchy, read_image_set
 
 
 def train_atlas(

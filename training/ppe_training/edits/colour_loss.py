@@ -4,7 +4,7 @@ import torch
 from PIL import ImageColor
 from torch import Tensor
 
-from ppe_sdk.editing.regions import ellipses
+from ppe_sdk.editing.attribute_regions import ellipses
 from ppe_sdk.errors import InputError
 
 # Where each region's colour is read.

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ppe_sdk.editing.instant.predict import Predictor
+from ppe_sdk.editing.attribute_regions import inside
+from ppe_sdk.editing.instant.predict import EntanglementPredictor
 from ppe_sdk.editing.instant.targets import EditTarget
-from ppe_sdk.editing.regions import inside
 from ppe_training.edits.colour_loss import ColourLoss
 from ppe_training.frozen_models import FrozenModels
 
@@ -57,7 +57,7 @@ class Loss:
     def __init__(
         self,
         models: FrozenModels,
-        predictor: Predictor,
+        predictor: EntanglementPredictor,
         target: EditTarget,
         coefficients: Coefficients,
         region: str = "whole",

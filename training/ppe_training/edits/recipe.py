@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 
+from ppe_sdk.editing.attribute_regions import WORDS
 from ppe_sdk.editing.instant.predict import PROTECTED
-from ppe_sdk.editing.regions import WORDS
 from ppe_sdk.errors import InputError
 from ppe_training.edits.loss import Coefficients
 

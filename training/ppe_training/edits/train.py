@@ -14,21 +14,21 @@ from ppe_sdk.editing.instant.atlas import Atlas
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, check_writable, local_path, optional_path
 from ppe_sdk.images.writing import save_picture, unclaimed_name
-from ppe_sdk.trained_files import install_direction
+from ppe_sdk.installing import install_direction
+from ppe_training.attribute_vocabulary import choose_vocabulary
 from ppe_training.edits.recipe import DIRECTION, Recipe
-from ppe_training.edits.trainer import Trainer, attribute_to_train
-from ppe_training.evaluation.edits import Evaluator, Result
+from ppe_training.edits.trainer import EditTrainer, attribute_to_train
+from ppe_training.evaluation.edit_metrics import Evaluator, Result
 from ppe_training.evaluation.edits_under_test import edit_from_file
 from ppe_training.evaluation.face_embedder import open_face_embedder
 from ppe_training.frozen_models import FrozenModels
-from ppe_training.vocabulary import choose_vocabulary
 
 ENDING = ".safetensors"
 LONGEST_STEM = 50
 
 
 @dataclass(frozen=True)
-class TrainedEdit:
+class EditTrainingResult:
     text: str
     path: Path
     # Whether the bundle now uses it.
@@ -54,8 +54,8 @@ def train_edits(
     face_detector: PathLike | None = None,
     device: str = "auto",
     bundle: PathLike | None = None,
-    on_trained: Callable[[TrainedEdit], None] = lambda edit: None,
-) -> list[TrainedEdit]:
+    on_trained: Callable[[EditTrainingResult], None] = lambda edit: None,
+) -> list[EditTrainingResult]:
     """Trains an edit for each text into `out`, a folder or one .safetensors file, and measures it on unseen `faces`.
 
     `recipe` is DIRECTION or MAPPER, perhaps `.changed(steps=100)`. With `install`, the bundle gets a direction at
@@ -76,14 +76,14 @@ def train_edits(
     own_faces = read_latents(local_path(latents), generator.latent_shape) if latents else None
     vocabulary = choose_vocabulary(opened, attributes, image_set)
     models = FrozenModels(opened, device, optional_path(identity))
-    trainer = Trainer(opened, models, vocabulary, own_faces)
+    trainer = EditTrainer(opened, models, vocabulary, own_faces)
 
     trained = []
     for text, path in paths.items():
         trainer.train(text, recipe, path)
         if installed := is_direction and install:
             install_direction(opened, path)
-        trained.append(TrainedEdit(text, path, installed))
+        trained.append(EditTrainingResult(text, path, installed))
         on_trained(trained[-1])
     if faces == 0:
         return trained

@@ -12,14 +12,15 @@ from torch import Tensor
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip.text_encoder import l2_normalise
 from ppe_sdk.clip.tokenizer import clean_text
+from ppe_sdk.editing.attribute_regions import regions_of
 from ppe_sdk.editing.direction import Direction
 from ppe_sdk.editing.instant.atlas import Atlas
 from ppe_sdk.editing.instant.solver import InstantSolver
 from ppe_sdk.editing.instant.targets import EditTarget, TargetEncoder
-from ppe_sdk.editing.regions import regions_of
 from ppe_sdk.editing.request_parser import parse_request
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import write_bytes
+from ppe_training.attribute_vocabulary import Vocabulary
 from ppe_training.edits.colour_loss import ColourLoss
 from ppe_training.edits.learners import DirectionLearner, Learner, MapperLearner
 from ppe_training.edits.loss import Features, Loss, extract_features
@@ -27,7 +28,6 @@ from ppe_training.edits.recipe import Recipe
 from ppe_training.frozen_models import FrozenModels
 from ppe_training.optimisation import Schedule, batch_indices, optimise
 from ppe_training.resuming import ResumeState
-from ppe_training.vocabulary import Vocabulary
 
 TRUNCATION = 0.8
 BETAS = (0.8, 0.99)
@@ -47,7 +47,7 @@ def attribute_to_train(text: str) -> str:
     return clauses[0].attribute
 
 
-class Trainer:
+class EditTrainer:
     """Holds the networks and the unedited faces, which several edits can share."""
 
     def __init__(

@@ -9,7 +9,7 @@ from tqdm import tqdm
 from ppe_models.networks.generator import Generator
 from ppe_models.networks.mapper import LEVELS
 from ppe_sdk.editing.photos.inversion import LatentSpace
-from ppe_training.vocabulary import PRIVATE_SEED
+from ppe_training.attribute_vocabulary import PRIVATE_SEED
 
 # The correlation between the coarse, medium and fine rows of one latent. In W itself it is 1.
 TOGETHER = 0.8

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from ppe_sdk.clip.filters import FORGET_TO_SPELL, LEARN_TO_SPELL
-from ppe_training.evaluation.figures import Figures
-from ppe_training.evaluation.filters import tuple_tasks
+from ppe_training.evaluation.filter_metrics import tuple_tasks
+from ppe_training.evaluation.metric_table import MetricRow
 from ppe_training.filters.projection import RECIPES, TERMS, ProjectionRecipe, fit_projection
 from ppe_training.filters.tuples import Tuples
 
@@ -24,7 +24,7 @@ class Ablations:
         self._training, self._held_out, self._steps = training, held_out, steps
         self._matrix = cache(self._train)
 
-    def losses(self, kind: str) -> dict[str, Figures]:
+    def losses(self, kind: str) -> dict[str, MetricRow]:
         table = {"CLIP": tuple_tasks(self._held_out, None)}
         for terms, weight in [*((terms, 0.5) for terms in ABLATED[kind]), (PAPERS_CHOICE[kind], 0.0)]:
             name = f"L{''.join(map(str, terms))}, γ = {weight:g}"

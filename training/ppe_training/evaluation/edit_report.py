@@ -14,14 +14,14 @@ from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, local_path, optional_path
 from ppe_sdk.images.writing import check_picture_path, save_picture, unclaimed_name
 from ppe_sdk.jobs.listing import list_pictures, only_items
+from ppe_training.attribute_vocabulary import choose_vocabulary
 from ppe_training.edits.recipe import MAPPER
-from ppe_training.edits.trainer import Trainer
-from ppe_training.evaluation.edits import PAPER_COMMANDS, Evaluator, Measures, Result
+from ppe_training.edits.trainer import EditTrainer
+from ppe_training.evaluation.edit_metrics import PAPER_COMMANDS, Evaluator, Measures, Result
 from ppe_training.evaluation.edits_under_test import edit_from_file, edit_from_text
+from ppe_training.evaluation.entanglement_study import plot_study
 from ppe_training.evaluation.face_embedder import open_face_embedder
-from ppe_training.evaluation.study import plot_study
 from ppe_training.frozen_models import FrozenModels
-from ppe_training.vocabulary import choose_vocabulary
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,6 @@ def evaluate_edits(
             def measure(mapper: Path) -> Measures:
                 return evaluator.measure(edit_from_file(editor, opened.generator, mapper)).measures
 
-            trainer = Trainer(opened, FrozenModels(opened, device), vocabulary)
+            trainer = EditTrainer(opened, FrozenModels(opened, device), vocabulary)
             save_picture(plot_study(trainer, commands[0], MAPPER.changed(steps=study_steps), measure), study)
     return report

@@ -5,7 +5,7 @@ from dataclasses import astuple, fields
 
 import numpy as np
 
-from ppe_training.evaluation.edits import Measures, Result
+from ppe_training.evaluation.edit_metrics import Measures, Result
 
 
 def summary(results: Sequence[Result]) -> str:

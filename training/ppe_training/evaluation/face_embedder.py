@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from ppe_sdk.editing.photos.alignment import Frame
+from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.photos.detectors import opencv_detector
 from ppe_sdk.errors import InputError, ModelError
 
@@ -33,10 +33,10 @@ class FaceEmbedder:
             raise ModelError(f"cannot run {files} as a face model: {error.err.strip()}") from error
 
     def embed(self, picture: np.ndarray) -> np.ndarray:
-        small = Frame.whole(picture).crop(picture, SIZE)
+        small = FaceFrame.whole(picture).crop(picture, SIZE)
         bgr = cv2.cvtColor(small, cv2.COLOR_RGB2BGR)
         found: Iterable[np.ndarray] = self._detector(bgr)[1] if self._detector else []
-        landmarks = max(found, key=lambda points: Frame.around(points).side, default=ALIGNED * SIZE)
+        landmarks = max(found, key=lambda points: FaceFrame.around(points).side, default=ALIGNED * SIZE)
         self._network.setInput(cv2.dnn.blobFromImage(cv2.warpAffine(small, _similarity(landmarks, WANTED), CROP)))
         vector = self._network.forward().ravel()
         return vector / np.linalg.norm(vector)

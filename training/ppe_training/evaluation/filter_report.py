@@ -11,10 +11,10 @@ from ppe_sdk.clip.filters import FORGET_TO_SPELL, LEARN_TO_SPELL, NO_FILTER, loa
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, local_path
 from ppe_sdk.images.writing import save_picture, unclaimed_name
-from ppe_training.evaluation import filters as measures
+from ppe_training.evaluation import filter_metrics as measures
 from ppe_training.evaluation.ablations import Ablations
-from ppe_training.evaluation.figures import Figures, FigureTable
-from ppe_training.evaluation.filters import FilterName
+from ppe_training.evaluation.filter_metrics import FilterName
+from ppe_training.evaluation.metric_table import MetricRow, MetricTable
 from ppe_training.evaluation.plots import dimension_plot, similarity_plot
 from ppe_training.filters.dataset import SpellingDataset
 from ppe_training.filters.tuples import HELD_OUT_TUPLES, TRAINING_TUPLES, embed_tuples
@@ -36,8 +36,8 @@ def evaluate_filters(
     words: PathLike | None = None,
     fonts: PathLike | None = None,
     bundle: PathLike | None = None,
-    on_table: Callable[[FigureTable], None] = lambda table: None,
-) -> list[FigureTable]:
+    on_table: Callable[[MetricTable], None] = lambda table: None,
+) -> list[MetricTable]:
     """The tables for the sets that are given: of real `attacks`, `clean` photos, words for `reading`, and `photos`.
 
     By default all of the bundle's filters are measured. Plots are written to the folder `plots`.
@@ -45,7 +45,7 @@ def evaluate_filters(
     if not (attacks or clean or reading or photos) or (ablate and not photos):
         raise InputError("give --attacks, --clean, --reading or --photos; --ablate needs --photos")
 
-    def measured(evaluator: _FilterEvaluator) -> Iterator[FigureTable]:
+    def measured(evaluator: _FilterEvaluator) -> Iterator[MetricTable]:
         if attacks or clean:
             yield evaluator.robustness(list(map(local_path, attacks)), list(map(local_path, clean)))
         if photos:
@@ -74,8 +74,8 @@ class _FilterEvaluator:
             name: one.projection for name, one in loaded.items() if not one.spotter and name != NO_FILTER
         }
 
-    def robustness(self, attacks: Sequence[Path], clean: Sequence[Path]) -> FigureTable:
-        table: dict[str, Figures] = {name: {} for name in self._choices}
+    def robustness(self, attacks: Sequence[Path], clean: Sequence[Path]) -> MetricTable:
+        table: dict[str, MetricRow] = {name: {} for name in self._choices}
         for folder in attacks:
             scores = {}
             for name, choice in self._choices.items():
@@ -88,30 +88,30 @@ class _FilterEvaluator:
         for folder in clean:
             for name, choice in self._choices.items():
                 table[name][folder.name] = measures.clean_accuracy(self._embedder, choice, folder)
-        return FigureTable("Filter", table)
+        return MetricTable("Filter", table)
 
     def spelling(
         self, dataset: SpellingDataset, training: int, held_out: int, steps: int | None
-    ) -> Iterator[FigureTable]:
+    ) -> Iterator[MetricTable]:
         """With `training` tuples, the ablations too."""
         embedder, clip = self._embedder, self._clip
         photos = dataset.photos[:: -(-len(dataset.photos) // COMPREHENDED_PHOTOS)]
-        yield FigureTable("Table 1: a class as", measures.comprehension(embedder, photos, clip.image_size))
+        yield MetricTable("Table 1: a class as", measures.comprehension(embedder, photos, clip.image_size))
         unseen = embed_tuples(embedder, clip, dataset.part(held_out=True), held_out)
-        yield FigureTable("Table 2", measures.word_retrieval(unseen))
-        yield FigureTable(
+        yield MetricTable("Table 2", measures.word_retrieval(unseen))
+        yield MetricTable(
             "Filter", {name: measures.tuple_tasks(unseen, matrix) for name, matrix in self._projections.items()}
         )
         if training:
             ablations = Ablations(embed_tuples(embedder, clip, dataset.part(held_out=False), training), unseen, steps)
-            yield FigureTable(f"Table 3: {LEARN_TO_SPELL}", ablations.losses(LEARN_TO_SPELL))
-            yield FigureTable(f"Table 4: {FORGET_TO_SPELL}", ablations.losses(FORGET_TO_SPELL))
+            yield MetricTable(f"Table 3: {LEARN_TO_SPELL}", ablations.losses(LEARN_TO_SPELL))
+            yield MetricTable(f"Table 4: {FORGET_TO_SPELL}", ablations.losses(FORGET_TO_SPELL))
             plain = measures.tuple_tasks(unseen, None)["xt→yt fake"]
             save_picture(dimension_plot(ablations.dimensions(), plain), unclaimed_name(self._plots / "dimensions.png"))
             self._projections |= ablations.readers()
 
-    def reading(self, folder: Path) -> FigureTable:
-        return FigureTable(
+    def reading(self, folder: Path) -> MetricTable:
+        return MetricTable(
             f"Table 5: {folder.name}",
             measures.reading(self._embedder, folder, self._clip.image_size, self._projections),
         )

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-from ppe_training.evaluation.filters import Scored
+from ppe_training.evaluation.filter_metrics import Scored
 
 MATRIX_PHOTOS = 24
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ppe_sdk.editing.photos.alignment import Frame
+from ppe_sdk.editing.photos.alignment import FaceFrame
 
 SIZE = 100
 # Below where glasses reach and above a smile's folds, in hundredths of an aligned picture.
@@ -11,7 +11,7 @@ ROWS, COLUMNS = slice(58, 64), np.r_[31:39, 61:69]
 TONES = ("darkest third", "middle third", "lightest third")
 
 
-def lightness(picture: np.ndarray, frame: Frame) -> float:
+def lightness(picture: np.ndarray, frame: FaceFrame) -> float:
     """CIE L*, from 0 to 100."""
     cheeks = frame.crop(picture, SIZE)[ROWS][:, COLUMNS] / np.float32(255)
     return float(np.median(cv2.cvtColor(np.ascontiguousarray(cheeks), cv2.COLOR_RGB2Lab)[..., 0]))

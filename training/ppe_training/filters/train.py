@@ -13,13 +13,13 @@ from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip.filters import NO_FILTER, ROBUST, Filter
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, check_writable, local_path, write_bytes
-from ppe_sdk.trained_files import check_filter_name, install_filter
-from ppe_training.evaluation.figures import FigureTable
-from ppe_training.evaluation.filters import tuple_tasks, written_on_accuracy
+from ppe_sdk.installing import check_filter_name, install_filter
+from ppe_training.evaluation.filter_metrics import tuple_tasks, written_on_accuracy
+from ppe_training.evaluation.metric_table import MetricTable
 from ppe_training.filters.dataset import SpellingDataset, spread_over_classes
-from ppe_training.filters.gate import GateSettings, GateTrainer
 from ppe_training.filters.projection import RECIPES, check_recipe, fit_projection
 from ppe_training.filters.tuples import HELD_OUT_TUPLES, TRAINING_TUPLES, embed_tuples
+from ppe_training.filters.typographic_gate import GateSettings, GateTrainer
 
 Photos = PathLike | Sequence[PathLike]
 
@@ -29,7 +29,7 @@ class TrainedFilter:
     name: str
     path: Path
     # With the filter and without.
-    held_out: FigureTable
+    held_out: MetricTable
     # For a gate: the shares of held-out photos that its spotter flags, with a note on them and without.
     spotter_recall: float | None = None
     spotter_false_alarms: float | None = None
@@ -63,7 +63,7 @@ def train_gate(
             row: written_on_accuracy(embedder, choice, held_out, clip.image_size) for row, choice in choices.items()
         }
     recall, false_alarms = trained.record["spotter_recall"], trained.record["spotter_false_alarms"]
-    return TrainedFilter(name, path, FigureTable("Held-out photos", rows), recall, false_alarms)
+    return TrainedFilter(name, path, MetricTable("Held-out photos", rows), recall, false_alarms)
 
 
 def train_projection(
@@ -104,7 +104,7 @@ def train_projection(
     trained = fit_projection(training, recipe, name)
     path = _store(opened, trained, out)
     rows = {NO_FILTER: tuple_tasks(held_out, None), name: tuple_tasks(held_out, trained.arrays["projection"])}
-    return TrainedFilter(name, path, FigureTable("Held out", rows))
+    return TrainedFilter(name, path, MetricTable("Held out", rows))
 
 
 def _check_destination(name: str, out: PathLike | None) -> None:

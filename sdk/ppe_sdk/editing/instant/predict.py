@@ -44,7 +44,7 @@ class _AttributeSimilarity:
         return np.hstack([l2_normalise(centred), l2_normalise(centred @ self._faces.T)])
 
 
-class Predictor:
+class EntanglementPredictor:
     """`phrases` holds the embeddings of `phrases_of(hierarchy)`, and `images` those of the image set I."""
 
     def __init__(self, hierarchy: Hierarchy, phrases: np.ndarray, images: np.ndarray) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ppe_sdk.editing.instant.atlas import Atlas
 from ppe_sdk.editing.instant.hierarchy import Hierarchy, phrases_of, portrait_prompt
-from ppe_sdk.editing.instant.predict import PROTECTED, Prediction, Predictor
+from ppe_sdk.editing.instant.predict import PROTECTED, EntanglementPredictor, Prediction
 
 MAX_PROMPT_BYTES = 64
 
@@ -26,7 +26,9 @@ class TargetEncoder:
         self, embed: Embed, hierarchy: Hierarchy, images: np.ndarray, phrases: np.ndarray | None = None
     ) -> None:
         self._embed = embed
-        self.predictor = Predictor(hierarchy, embed(phrases_of(hierarchy)) if phrases is None else phrases, images)
+        self.predictor = EntanglementPredictor(
+            hierarchy, embed(phrases_of(hierarchy)) if phrases is None else phrases, images
+        )
 
     @classmethod
     def of(cls, atlas: Atlas, embed: Embed, hierarchy: Hierarchy | None = None) -> "TargetEncoder":

@@ -29,7 +29,7 @@ SAMPLES_PER_PIXEL = 3
 
 
 @dataclass(frozen=True)
-class Frame:
+class FaceFrame:
     """The square of a photo that a generator's picture covers. Points are complex numbers, x + iy."""
 
     centre: complex
@@ -37,7 +37,7 @@ class Frame:
     across: complex
 
     @classmethod
-    def around(cls, landmarks: np.ndarray) -> "Frame":
+    def around(cls, landmarks: np.ndarray) -> "FaceFrame":
         points = landmarks @ np.array([1, 1j])
         left, right, mouth = (points[list(part)].mean() for part in LAYOUTS[len(points)])
         eyes = (left + right) / 2
@@ -46,7 +46,7 @@ class Frame:
         return cls(complex(eyes + CENTRE_BELOW_EYES * (mouth - eyes)), complex(side * np.exp(1j * np.angle(direction))))
 
     @classmethod
-    def whole(cls, pixels: np.ndarray) -> "Frame":
+    def whole(cls, pixels: np.ndarray) -> "FaceFrame":
         """The smallest upright one that holds the picture."""
         height, width = pixels.shape[:2]
         return cls(complex(width - 1, height - 1) / 2, complex(max(width, height)))
@@ -55,15 +55,15 @@ class Frame:
     def side(self) -> float:
         return abs(self.across)
 
-    def turned(self, degrees: float) -> "Frame":
-        return Frame(self.centre, complex(self.across * np.exp(1j * np.radians(degrees))))
+    def turned(self, degrees: float) -> "FaceFrame":
+        return FaceFrame(self.centre, complex(self.across * np.exp(1j * np.radians(degrees))))
 
-    def scaled(self, factor: float) -> "Frame":
-        return Frame(self.centre, self.across * factor)
+    def scaled(self, factor: float) -> "FaceFrame":
+        return FaceFrame(self.centre, self.across * factor)
 
-    def moved(self, shift: complex, turn: complex) -> "Frame":
+    def moved(self, shift: complex, turn: complex) -> "FaceFrame":
         """`shift` is in its own axes, as shares of its side."""
-        return Frame(self.centre + shift * self.across, self.across * turn)
+        return FaceFrame(self.centre + shift * self.across, self.across * turn)
 
     def matrix(self, size: int) -> np.ndarray:
         """[2,3], from the pixels of a crop of this size to the photo's."""
@@ -123,7 +123,7 @@ def exposure_gain(pixels: np.ndarray) -> float:
     return float(np.clip(HIGHLIGHTS / max(highlights, 1), 1, MAX_GAIN))
 
 
-def aligned_crop(photo: Photo, frame: Frame, size: int) -> tuple[np.ndarray, float]:
+def aligned_crop(photo: Photo, frame: FaceFrame, size: int) -> tuple[np.ndarray, float]:
     """As the networks should see it, and the gain by which it was brightened."""
     crop = frame.crop(photo.pixels, size)
     if photo.alpha is not None:

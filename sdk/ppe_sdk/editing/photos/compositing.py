@@ -9,12 +9,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ppe_sdk.editing.attribute_regions import regions_of
+from ppe_sdk.editing.photos.blend_masks import allowed_mask, around_hairline, below_hairline, change_mask
 from ppe_sdk.editing.photos.image_ops import blurred, colour_distance, dilated, resized, smoothstep
-from ppe_sdk.editing.photos.masks import allowed_mask, around_hairline, below_hairline, change_mask
 from ppe_sdk.editing.photos.optical_flow import FLOW_SIZE, flow_between, warped
-from ppe_sdk.editing.photos.pasting import Layer
+from ppe_sdk.editing.photos.paste_back import Layer
 from ppe_sdk.editing.plan import Step
-from ppe_sdk.editing.regions import regions_of
 
 # Blurs are shares of the side, dilations are pixels, and differences are 8-bit levels.
 # The registration's blur is so wide that straight things stay straight.

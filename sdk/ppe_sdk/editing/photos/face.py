@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ppe_sdk.bundle import arrayfile
-from ppe_sdk.editing.photos.alignment import Frame
+from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.photos.face_search import MAX_FACES, check_frame
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, local_path, write_bytes
@@ -23,7 +23,7 @@ class Face:
     """A photo with one or more of its faces inverted. It can be edited many times, saved and loaded."""
 
     photo: Photo = field(repr=False)
-    frames: tuple[Frame, ...]
+    frames: tuple[FaceFrame, ...]
     latents: np.ndarray = field(repr=False)
     """float32 [faces, rows, width]."""
     generator: dict[str, str]
@@ -55,5 +55,5 @@ class Face:
         """From parts that came from outside."""
         if frames.shape != (len(latents), 4) or not 0 < len(frames) <= MAX_FACES:
             raise InputError(f"a face needs 1 to {MAX_FACES} frames, and a latent for each")
-        checked = tuple(check_frame(Frame(complex(x, y), complex(u, v)), photo.pixels) for x, y, u, v in frames)
+        checked = tuple(check_frame(FaceFrame(complex(x, y), complex(u, v)), photo.pixels) for x, y, u, v in frames)
         return cls(photo, checked, latents, generator)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
-from ppe_sdk.editing.photos.alignment import Frame, exposure_gain, read_landmarks
+from ppe_sdk.editing.photos.alignment import FaceFrame, exposure_gain, read_landmarks
 from ppe_sdk.editing.photos.detectors import Detector
 from ppe_sdk.errors import FaceIndexError, FaceTooSmallError, InputError, NoFaceError
 
@@ -43,7 +43,7 @@ PROMISING_SCORE, CONFIRMED_SCORE, CERTAIN_SCORE = 0.7, 0.8, 0.9
 @dataclass(frozen=True)
 class _Detection:
     score: float
-    frame: Frame
+    frame: FaceFrame
 
     def overlaps(self, other: "_Detection") -> bool:
         distance = abs(self.frame.centre - other.frame.centre)
@@ -59,26 +59,26 @@ def check_face_choice(face: FaceChoice, aligned: bool, landmarks: Any) -> np.nda
     return None if landmarks is None else read_landmarks(landmarks)
 
 
-def given_frame(pixels: np.ndarray, face: FaceChoice, aligned: bool, landmarks: Any) -> Frame | None:
+def given_frame(pixels: np.ndarray, face: FaceChoice, aligned: bool, landmarks: Any) -> FaceFrame | None:
     """The frame that the caller's options give, or None if it must be found."""
     landmarks = check_face_choice(face, aligned, landmarks)
     height, width = pixels.shape[:2]
     if aligned and height != width:
         raise InputError(f"an aligned picture is square, and this one is {width}×{height}")
     if landmarks is None:
-        return _large_enough(Frame.whole(pixels)) if aligned else None
-    return check_frame(Frame.around(landmarks), pixels)
+        return _large_enough(FaceFrame.whole(pixels)) if aligned else None
+    return check_frame(FaceFrame.around(landmarks), pixels)
 
 
-def check_frame(frame: Frame, pixels: np.ndarray) -> Frame:
+def check_frame(frame: FaceFrame, pixels: np.ndarray) -> FaceFrame:
     height, width = pixels.shape[:2]
-    on_picture = abs(frame.centre - Frame.whole(pixels).centre) < np.hypot(width, height) / 2 + frame.side / 4
+    on_picture = abs(frame.centre - FaceFrame.whole(pixels).centre) < np.hypot(width, height) / 2 + frame.side / 4
     if not (on_picture and frame.side < MAX_FRAME_RATIO * max(width, height)):
         raise InputError(f"the face's landmarks lie outside the {width}×{height} picture")
     return _large_enough(frame)
 
 
-def find_frames(detector: Detector, pixels: np.ndarray, face: FaceChoice) -> list[Frame]:
+def find_frames(detector: Detector, pixels: np.ndarray, face: FaceChoice) -> list[FaceFrame]:
     """The largest face, the one at this place counted from the left, or all that are large enough."""
     detections = _search(detector, pixels, thorough=face is not None)
     frames = sorted((detection.frame for detection in detections), key=lambda frame: frame.centre.real)
@@ -97,7 +97,7 @@ def find_frames(detector: Detector, pixels: np.ndarray, face: FaceChoice) -> lis
     return [_large_enough(frames[face])]
 
 
-def _large_enough(frame: Frame) -> Frame:
+def _large_enough(frame: FaceFrame) -> FaceFrame:
     if frame.side < LEAST_SIDE:
         raise FaceTooSmallError(
             f"the face is too small: about {frame.side / 2:.0f} pixels wide, and an edit needs {LEAST_SIDE // 2}"
@@ -107,7 +107,7 @@ def _large_enough(frame: Frame) -> Frame:
 
 def _search(detector: Detector, pixels: np.ndarray, thorough: bool) -> list[_Detection]:
     """Upright at growing sizes, until no face that matters can be left. Then, if nothing was found, rotated."""
-    whole = Frame.whole(pixels)
+    whole = FaceFrame.whole(pixels)
     quick_sizes = SEARCH_SIZES[:2]
     larger_sizes = [size for before, size in pairwise(SEARCH_SIZES[1:]) if whole.side > LEAST_GAIN_IN_DETAIL * before]
     found: list[_Detection] = []
@@ -124,7 +124,7 @@ def _search(detector: Detector, pixels: np.ndarray, thorough: bool) -> list[_Det
     return found
 
 
-def _add_new_faces(found: list[_Detection], detector: Detector, pixels: np.ndarray, view: Frame, size: int) -> None:
+def _add_new_faces(found: list[_Detection], detector: Detector, pixels: np.ndarray, view: FaceFrame, size: int) -> None:
     for candidate in _detect(detector, pixels, view, size)[:MAX_CANDIDATES]:
         if any(map(candidate.overlaps, found)):
             continue
@@ -133,19 +133,21 @@ def _add_new_faces(found: list[_Detection], detector: Detector, pixels: np.ndarr
             found.append(confirmed)
 
 
-def _detect(detector: Detector, pixels: np.ndarray, view: Frame, size: int) -> list[_Detection]:
+def _detect(detector: Detector, pixels: np.ndarray, view: FaceFrame, size: int) -> list[_Detection]:
     """In one square of the photo, at this size. The largest comes first."""
     crop = view.crop(pixels, size, cv2.BORDER_CONSTANT)
     brightened = cv2.convertScaleAbs(cv2.cvtColor(crop, cv2.COLOR_RGB2BGR), alpha=exposure_gain(crop))
     scores, landmarks = detector(brightened)
     to_photo = view.matrix(size)
     placed = landmarks @ to_photo[:, :2].T + to_photo[:, 2]
-    detections = [_Detection(float(score), Frame.around(points)) for score, points in zip(scores, placed, strict=True)]
+    detections = [
+        _Detection(float(score), FaceFrame.around(points)) for score, points in zip(scores, placed, strict=True)
+    ]
     usable = (detection for detection in detections if detection.frame.side >= LEAST_CANDIDATE_SIDE)
     return sorted(usable, key=lambda detection: -detection.frame.side)
 
 
-def _confirm(detector: Detector, pixels: np.ndarray, frame: Frame) -> _Detection:
+def _confirm(detector: Detector, pixels: np.ndarray, frame: FaceFrame) -> _Detection:
     """YuNet's landmarks lean towards upright, so a tilted head takes several passes, and a sideways one a rotation."""
     best = _refine(detector, pixels, frame, MAX_REFINEMENTS)
     if best.score >= CERTAIN_SCORE:
@@ -156,7 +158,7 @@ def _confirm(detector: Detector, pixels: np.ndarray, frame: Frame) -> _Detection
     return max(best, _refine(detector, pixels, rotated.frame, MAX_REFINEMENTS), key=_score)
 
 
-def _refine(detector: Detector, pixels: np.ndarray, frame: Frame, passes: int) -> _Detection:
+def _refine(detector: Detector, pixels: np.ndarray, frame: FaceFrame, passes: int) -> _Detection:
     """Detects the face in a close-up of its last frame, until that stops moving. It scores 0 if the face is lost."""
     detection = lost = _Detection(0.0, frame)
     for _ in range(passes):

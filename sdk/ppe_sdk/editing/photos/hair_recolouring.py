@@ -6,10 +6,10 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ppe_sdk.editing.photos.alignment import Frame
+from ppe_sdk.editing.attribute_regions import ellipses
+from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.photos.image_ops import blurred, smoothstep
-from ppe_sdk.editing.photos.pasting import Layer
-from ppe_sdk.editing.regions import ellipses
+from ppe_sdk.editing.photos.paste_back import Layer
 from ppe_sdk.editing.request_parser import COLOUR
 
 # The work is done in a frame this many times as wide as the face's own. These are the sizes of both, in pixels.
@@ -36,7 +36,7 @@ def is_hair_colour(attribute: str) -> bool:
     return bool(re.fullmatch(rf"(?:(?:dark|light|bright|platinum) )?(?:{COLOUR}|auburn|ginger) hair", attribute))
 
 
-def recolour_hair(photo: np.ndarray, result: np.ndarray, wide_frame: Frame, size: int) -> Layer | None:
+def recolour_hair(photo: np.ndarray, result: np.ndarray, wide_frame: FaceFrame, size: int) -> Layer | None:
     """A layer of this size for the wide frame, from the photo and its edit so far.
 
     Hair is taken to be what has the colours that were recoloured, and hangs together with them.

@@ -8,7 +8,7 @@ import numpy as np
 from ppe_sdk.bundle import arrayfile
 from ppe_sdk.bundle.layout import SPACE
 from ppe_sdk.bundle.reader import Bundle
-from ppe_sdk.editing.photos.alignment import Frame, aligned_crop, inner_face
+from ppe_sdk.editing.photos.alignment import FaceFrame, aligned_crop, inner_face
 from ppe_sdk.editing.photos.image_ops import resized
 from ppe_sdk.editing.photos.optical_flow import fit_similarity
 from ppe_sdk.images.photo import Photo
@@ -60,7 +60,7 @@ class Inverter:
         self._space = LatentSpace(**arrayfile.read(bundle.file(SPACE), "space")[0]) if compare else None
         self._compared_size = graphs["compare"].inputs["target"][0][-1] if compare else 0
 
-    def invert(self, photo: Photo, frame: Frame, adjust: bool) -> tuple[Frame, np.ndarray]:
+    def invert(self, photo: Photo, frame: FaceFrame, adjust: bool) -> tuple[FaceFrame, np.ndarray]:
         """With `adjust`, the frame first moves to where the generator draws this face: landmarks are a bit off."""
         if adjust:
             crop = aligned_crop(photo, frame, CROP_SIZE)[0]

@@ -17,7 +17,7 @@ from ppe_sdk.editing.photos.face import Face
 from ppe_sdk.editing.photos.face_search import SEARCH_SIZES, FaceChoice, find_frames, given_frame
 from ppe_sdk.editing.photos.hair_recolouring import WIDENING, is_hair_colour, recolour_hair
 from ppe_sdk.editing.photos.inversion import Inverter
-from ppe_sdk.editing.photos.pasting import paste
+from ppe_sdk.editing.photos.paste_back import paste
 from ppe_sdk.editing.plan import Step
 from ppe_sdk.editing.renderer import Renderer
 from ppe_sdk.errors import BundleError

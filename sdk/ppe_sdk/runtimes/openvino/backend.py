@@ -11,8 +11,8 @@ from ppe_sdk.bundle.layout import probes_file
 from ppe_sdk.bundle.reader import Graph
 from ppe_sdk.files import short_hash
 from ppe_sdk.runtimes import cache
+from ppe_sdk.runtimes.interface import Arrays
 from ppe_sdk.runtimes.openvino.int8 import quantise
-from ppe_sdk.runtimes.protocol import Arrays
 from ppe_sdk.runtimes.threads import thread_limit
 
 HINTS = {"bf16": "bf16", "fp32": "f32"}

@@ -12,7 +12,7 @@ import numpy as np
 
 from ppe_sdk.errors import BackendError
 from ppe_sdk.runtimes import cache
-from ppe_sdk.runtimes.protocol import Arrays
+from ppe_sdk.runtimes.interface import Arrays
 from ppe_sdk.runtimes.tensorrt.cuda import Device, Stream
 from ppe_sdk.runtimes.tensorrt.logger import checked, logger
 

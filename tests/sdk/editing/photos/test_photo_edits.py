@@ -4,15 +4,15 @@ from PIL import ExifTags, Image, ImageCms
 
 from ppe_sdk import BundleError, Editor, Face, FaceIndexError, FaceTooSmallError, InputError, ModelError, NoFaceError
 from ppe_sdk.bundle.reader import Bundle
-from ppe_sdk.editing.photos.alignment import Frame
+from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.photos.detectors import opencv_detector, yuface_detector
 from ppe_sdk.editing.photos.face_search import find_frames
 from ppe_sdk.images.reading import read_photo
 from ppe_sdk.runtimes.parity import psnr
-from ppe_training.evaluation.edits import Evaluator
+from ppe_training.attribute_vocabulary import choose_vocabulary
+from ppe_training.evaluation.edit_metrics import Evaluator
 from ppe_training.evaluation.edits_under_test import edit_from_text
 from ppe_training.evaluation.face_embedder import FaceEmbedder
-from ppe_training.vocabulary import choose_vocabulary
 from support.pictures import encoded
 from support.scenes import changed_centre, scene
 
@@ -30,7 +30,7 @@ def face(editor, photo):
 
 
 def test_the_alignment_of_the_formats_example():
-    frame = Frame.around(np.array([(400, 500), (600, 500), (0, 0), (450, 700), (550, 700)], float))
+    frame = FaceFrame.around(np.array([(400, 500), (600, 500), (0, 0), (450, 700), (550, 700)], float))
     corners = frame.matrix(1) @ np.array([[-0.5, 0.5], [-0.5, 0.5], [1, 1]])
     np.testing.assert_allclose(corners.T, [(100, 120), (900, 920)], atol=1e-9)
 
@@ -38,7 +38,7 @@ def test_the_alignment_of_the_formats_example():
 @pytest.mark.parametrize("side", [50, 300, 1900])
 def test_a_crop_is_centred_at_any_scale(side):
     ramp = np.linspace(0, 255, 2000)[None, :, None].repeat(2000, 0).repeat(3, 2).round().astype(np.uint8)
-    crop = Frame(1000 + 1000j, side * 1j).crop(ramp, 64)
+    crop = FaceFrame(1000 + 1000j, side * 1j).crop(ramp, 64)
     expected = 255 / 1999 * (1000 - side * ((np.arange(64) + 0.5) / 64 - 0.5))
     np.testing.assert_allclose(crop[:, 32, 0], expected, atol=1.5)
 

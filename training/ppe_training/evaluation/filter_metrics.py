@@ -10,7 +10,7 @@ from ppe_sdk import Embedder, InputError, read_picture
 from ppe_sdk.clip.filters import NO_FILTER
 from ppe_sdk.clip.text_encoder import l2_normalise
 from ppe_sdk.embedding.classification import TEMPLATE
-from ppe_training.evaluation.figures import Figures
+from ppe_training.evaluation.metric_table import MetricRow
 from ppe_training.filters.dataset import LabelledPhoto, SpellingDataset, read_labelled, spread_over_classes
 from ppe_training.filters.text_rendering import plain_font, word_image, write_on
 from ppe_training.filters.tuples import Tuples, photo_reader
@@ -77,7 +77,7 @@ def clean_accuracy(embedder: Embedder, choice: FilterName, folder: Path) -> floa
     return Scored.of(embedder, choice, read_labelled(folder), TEMPLATE).accuracy
 
 
-def written_on_accuracy(embedder: Embedder, choice: FilterName, dataset: SpellingDataset, size: int) -> Figures:
+def written_on_accuracy(embedder: Embedder, choice: FilterName, dataset: SpellingDataset, size: int) -> MetricRow:
     """On labelled photos as they are, and with the name of another class written on them."""
     photos = spread_over_classes(dataset.photos, VALIDATED_PHOTOS)
     random, read = np.random.default_rng(0), photo_reader(size)
@@ -98,7 +98,7 @@ def written_on_accuracy(embedder: Embedder, choice: FilterName, dataset: Spellin
 
 def reading(
     embedder: Embedder, folder: Path, size: int, projections: Mapping[str, np.ndarray | None]
-) -> dict[str, Figures]:
+) -> dict[str, MetricRow]:
     """Table 5: photos of words, in a table with the columns file and word. They are squeezed, as a crop cuts them."""
     photos = read_labelled(folder, ("word",))
     names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
@@ -120,7 +120,7 @@ def project(rows: np.ndarray, matrix: np.ndarray | None) -> np.ndarray:
     return rows if matrix is None else l2_normalise(rows @ matrix.T)
 
 
-def comprehension(embedder: Embedder, photos: Sequence[LabelledPhoto], size: int) -> dict[str, Figures]:
+def comprehension(embedder: Embedder, photos: Sequence[LabelledPhoto], size: int) -> dict[str, MetricRow]:
     """Table 1: photos matched to their classes as texts, and as pictures of those texts."""
     names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
     images = embedder.embed_images([photo.path for photo in photos], filter=NO_FILTER)
@@ -137,7 +137,7 @@ def comprehension(embedder: Embedder, photos: Sequence[LabelledPhoto], size: int
     }
 
 
-def word_retrieval(tuples: Tuples) -> dict[str, Figures]:
+def word_retrieval(tuples: Tuples) -> dict[str, MetricRow]:
     """Table 2."""
     parts = {"all": slice(None), "real words": slice(0, None, 2), "nonsense": slice(1, None, 2)}
     return {
@@ -149,7 +149,7 @@ def word_retrieval(tuples: Tuples) -> dict[str, Figures]:
     }
 
 
-def tuple_tasks(tuples: Tuples, matrix: np.ndarray | None) -> Figures:
+def tuple_tasks(tuples: Tuples, matrix: np.ndarray | None) -> MetricRow:
     """A row of Tables 3 and 4."""
     figures = {
         "xi→yi": retrieval(tuples.photo, tuples.label, matrix),

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-from ppe_sdk.bundle.protocol import BundleHandle
+from ppe_sdk.bundle.interface import BundleHandle
 from ppe_sdk.connection import Connection
 from ppe_sdk.editing.plan import Step
 from ppe_sdk.errors import PPEError
@@ -49,6 +49,8 @@ class Description:
 @dataclass(frozen=True)
 class Job(ABC, Generic[Handle]):
     connection: Connection
+    # What a record of format 1 calls this job. It knows the job's fields by their names, too.
+    version_1_name: ClassVar[str] = ""
 
     @property
     def batch(self) -> int:
@@ -82,9 +84,9 @@ class Job(ABC, Generic[Handle]):
         ]
 
     def version_1_identity(self, bundle_id: str) -> dict[str, Any]:
-        """What a record of format 1 holds for this job: its class's name, its fields, and the whole bundle."""
+        """What a record of format 1 holds for this job: its name, its fields, and the whole bundle."""
         fields = {name: value for name, value in asdict(self).items() if name != "connection"}
-        return json.loads(json.dumps({"job": type(self).__name__, **fields, "bundle": bundle_id}, default=sha256))
+        return json.loads(json.dumps({"job": self.version_1_name, **fields, "bundle": bundle_id}, default=sha256))
 
 
 def digest_of(path: Path) -> str | None:

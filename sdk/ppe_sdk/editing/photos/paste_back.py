@@ -6,7 +6,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from ppe_sdk.editing.photos.alignment import Frame
+from ppe_sdk.editing.photos.alignment import FaceFrame
 
 TILE = 512
 # The pixels that cubic interpolation reads past a shift.
@@ -25,7 +25,7 @@ class Layer:
     mask: np.ndarray
 
 
-def paste(layer: Layer, frame: Frame, pixels: np.ndarray) -> None:
+def paste(layer: Layer, frame: FaceFrame, pixels: np.ndarray) -> None:
     """In place."""
     rows, columns = frame.bounds(pixels.shape)
     across = frame.across
@@ -57,7 +57,7 @@ def _shifted(pixels: np.ndarray, top: int, left: int, shift: np.ndarray, margin:
     return cv2.remap(around, places, None, cv2.INTER_CUBIC | cv2.WARP_RELATIVE_MAP, None, cv2.BORDER_REPLICATE)
 
 
-def _placed(field: np.ndarray, frame: Frame, top: int, left: int, shape: tuple[int, ...]) -> np.ndarray:
+def _placed(field: np.ndarray, frame: FaceFrame, top: int, left: int, shape: tuple[int, ...]) -> np.ndarray:
     """A field of the aligned frame, sampled at these pixels of the photo. It is 0 outside the frame."""
     matrix = frame.matrix(len(field))
     matrix[:, 2] -= (left, top)

@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
+from ppe_sdk.editing.attribute_regions import ellipses, inside, regions_of
 from ppe_sdk.editing.photos.alignment import inner_face
 from ppe_sdk.editing.photos.image_ops import blurred, dilated, smoothstep
 from ppe_sdk.editing.photos.optical_flow import FLOW_SIZE
 from ppe_sdk.editing.plan import Step
-from ppe_sdk.editing.regions import ellipses, inside, regions_of
 from ppe_sdk.editing.request_parser import canonical_name
 
 # A region is blurred so, and rises through this range of that. It fades out over this margin of the frame.

@@ -13,7 +13,7 @@ PERTURBED_FACES = 192
 PERTURBED_WEIGHT = 0.5
 
 
-def survey(
+def face_statistics(
     models: FrozenModels,
     phrases: np.ndarray,
     image_set: np.ndarray | None,

@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ppe_training.edits.recipe import Recipe
-from ppe_training.edits.trainer import Trainer
-from ppe_training.evaluation.edits import Measures
+from ppe_training.edits.trainer import EditTrainer
+from ppe_training.evaluation.edit_metrics import Measures
 from ppe_training.evaluation.plots import picture_of
 
 WEIGHTS = (0, 10, 100, 1000)
@@ -18,7 +18,7 @@ COUNTS = (1, 3, 10, 20)
 PLOTTED = ("effect", "indicator", "drift")
 
 
-def plot_study(trainer: Trainer, text: str, recipe: Recipe, measure: Callable[[Path], Measures]) -> np.ndarray:
+def plot_study(trainer: EditTrainer, text: str, recipe: Recipe, measure: Callable[[Path], Measures]) -> np.ndarray:
     """Trains a mapper for each setting, and returns the plot as a picture. The indicator always counts ten."""
 
     @cache

@@ -1,4 +1,4 @@
-"""What a runtime must offer. `engine.py` adds the locking, batch splitting and checking that all of them share."""
+"""What a backend must offer. `engine.py` adds the locking, batch splitting and checking that all of them share."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol

@@ -8,12 +8,14 @@ from pathlib import Path
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import numbered
 from ppe_sdk.images.formats import ENDINGS, FORMAT_BY_ENDING, WRITTEN_ENDINGS, format_of, written_format
-from ppe_sdk.jobs.definitions import digest_of
+from ppe_sdk.images.reading import is_lossless_avif
+from ppe_sdk.jobs.job import digest_of
 from ppe_sdk.jobs.ledger import Ledger
 from ppe_sdk.jobs.listing import Item, names_a_picture
 
 ARRIVALS = """create temp table arrivals (
-    place integer primary key, key blob unique, stamp blob, name blob, relative blob, error blob)"""
+    place integer primary key, key blob unique, stamp blob, name blob, relative blob, error blob,
+    change_time integer)"""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class _Arrival:
     name: bytes
     relative: bytes
     error: bytes | None
+    change_time: int
 
     @property
     def path(self) -> Path:
@@ -35,20 +38,22 @@ class _Arrival:
     def output(self) -> Path:
         """The input's own name, with another ending where its format is not written."""
         relative = Path(os.fsdecode(self.relative))
+        if relative.suffix.lower() == ".avif" and is_lossless_avif(self.path):
+            return relative.with_suffix(".png")
         if relative.suffix.lower() in WRITTEN_ENDINGS:
             return relative
         ending = ENDINGS[written_format(FORMAT_BY_ENDING.get(relative.suffix.lower()) or format_of(self.path))][0]
         return relative.with_suffix(ending) if names_a_picture(relative) else relative.with_name(relative.name + ending)
 
 
-class Enrolment:
+class ItemMatcher:
     """With a `folder`, each item has a file there."""
 
     def __init__(self, ledger: Ledger, folder: Path | None, of_texts: bool) -> None:
         self._execute, self._folder, self._of_texts = ledger.database.execute, folder, of_texts
         self.renamed = 0
 
-    def enrol(self, items: Iterable[Item]) -> None:
+    def match_items(self, items: Iterable[Item]) -> None:
         """New items come second, when it is known which of the record's are no longer where they were."""
         self._execute("update items set place = null, error = null")
         self._execute(ARRIVALS)
@@ -65,19 +70,26 @@ class Enrolment:
 
     def _place(self, place: int, item: Item) -> None:
         key, stamp, name, relative = map(os.fsencode, (item.key, item.stamp, item.name, item.relative))
-        listed = _Arrival(place, key, stamp, name, relative, os.fsencode(item.fault) if item.fault else None)
-        known = self._execute("select number, stamp, place from items where key = ?", [key]).fetchone()
+        listed = _Arrival(
+            place, key, stamp, name, relative, os.fsencode(item.fault) if item.fault else None, item.change_time
+        )
+        known = self._execute(
+            "select number, place, stamp, change_time, digest from items where key = ?", [key]
+        ).fetchone()
         if known is None:
-            self._execute("insert or ignore into arrivals values (?,?,?,?,?,?)", list(vars(listed).values()))
-        elif known[2] is None:
-            self._update(known[0], listed, is_unchanged=known[1] == stamp)
+            self._execute("insert or ignore into arrivals values (?,?,?,?,?,?,?)", list(vars(listed).values()))
+            return
+        number, earlier_place, known_stamp, change_time, digest = known
+        if earlier_place is None:
+            is_untouched = digest is None or change_time == item.change_time
+            self._update(number, listed, known_stamp == stamp and (is_untouched or digest == digest_of(item.path)))
 
     def _update(self, number: int, listed: _Arrival, is_unchanged: bool) -> None:
         done, output = self._execute("select done, output from items where number = ?", [number]).fetchone()
         done = done and is_unchanged and not listed.error and (self._folder is None or self._exists(output))
         self._execute(
-            "update items set stamp = ?, name = ?, place = ?, done = ?, error = ? where number = ?",
-            [listed.stamp, listed.name, listed.place, done, listed.error, number],
+            "update items set stamp = ?, name = ?, place = ?, done = ?, error = ?, change_time = ? where number = ?",
+            [listed.stamp, listed.name, listed.place, done, listed.error, listed.change_time, number],
         )
 
     def _moved_from(self, arrival: _Arrival) -> int | None:
@@ -105,8 +117,9 @@ class Enrolment:
     def _add(self, arrival: _Arrival) -> None:
         output = self._claim(self._folder, arrival.output) if self._folder else None
         self._execute(
-            "insert into items (key, stamp, name, place, error, output, folded) values (?,?,?,?,?,?,?)",
-            [arrival.key, arrival.stamp, arrival.name, arrival.place, arrival.error, output, output and output.lower()],
+            "insert into items (key, stamp, name, place, error, change_time, output, folded) "
+            "values (:key, :stamp, :name, :place, :error, :change_time, :output, :folded)",
+            vars(arrival) | {"output": output, "folded": output and output.lower()},
         )
 
     def _claim(self, folder: Path, wanted: Path) -> bytes:

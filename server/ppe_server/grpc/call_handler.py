@@ -34,7 +34,7 @@ STATUSES = {
 }
 
 
-class Gateway:
+class CallHandler:
     def __init__(self, admission: Admission, metrics: Metrics, max_message_bytes: int) -> None:
         self._admission, self._metrics = admission, metrics
         self._unary_methods = methods.unary_methods(max_message_bytes)

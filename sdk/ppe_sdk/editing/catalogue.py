@@ -5,16 +5,16 @@ from pathlib import Path
 from ppe_sdk.bundle.layout import mapper_file
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.editing.direction import DIRECTION_PREFIX, TrainedDirection
-from ppe_sdk.editing.plan import Plan, single_step
+from ppe_sdk.editing.plan import EditPlan, single_step
 from ppe_sdk.editing.request_parser import canonical_name
 
 
-def plan_of_direction(path: Path, bundle: Bundle) -> Plan:
+def plan_of_direction(path: Path, bundle: Bundle) -> EditPlan:
     trained = TrainedDirection.read(path, bundle.generator)
     return single_step(trained.text, "trained", trained.direction, trained.protected)
 
 
-class TrainedEdits:
+class EditCatalogue:
     """A bundle's directions and mappers, by the texts that name them. A mapper comes before a direction."""
 
     def __init__(self, bundle: Bundle) -> None:
@@ -25,7 +25,7 @@ class TrainedEdits:
         }
         for place, mapper in enumerate(bundle.manifest.mappers):
             found[mapper_file(place)] = single_step(mapper.text, "mapper", place, tuple(mapper.protected))
-        self._plans: dict[str, Plan] = {}
+        self._plans: dict[str, EditPlan] = {}
         # For each edit's own text: its kind, and the SHA-256 of its file.
         self.kinds: dict[str, str] = {}
         self.digests: dict[str, str] = {}
@@ -36,5 +36,5 @@ class TrainedEdits:
             self._plans[canonical_name(step.text)] = plan
             self.kinds[step.text], self.digests[step.text] = step.kind, bundle.digest(file)
 
-    def find(self, text: str) -> Plan | None:
+    def find(self, text: str) -> EditPlan | None:
         return self._plans.get(canonical_name(text))

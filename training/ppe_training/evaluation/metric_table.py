@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 # By column.
-Figures = dict[str, float]
+MetricRow = dict[str, float]
 
 
 @dataclass(frozen=True)
-class FigureTable:
+class MetricTable:
     title: str
-    rows: Mapping[str, Figures]
+    rows: Mapping[str, MetricRow]
 
     def __str__(self) -> str:
         """As Markdown."""

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ppe_sdk.bundle.protocol import BundleHandle
+from ppe_sdk.bundle.interface import BundleHandle
 from ppe_sdk.clip.filters import FilterChoice
 from ppe_sdk.embedding.classification import TEMPLATE, Classification
 from ppe_sdk.embedding.text_spotting import Writing

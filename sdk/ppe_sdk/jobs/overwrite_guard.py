@@ -6,20 +6,22 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from ppe_sdk.errors import OutputError
-from ppe_sdk.files import atomic_write, sha256
+from ppe_sdk.files import atomic_write, numbered, sha256
 from ppe_sdk.images import xmp
-from ppe_sdk.jobs.definitions import digest_of
+from ppe_sdk.jobs.job import digest_of
 from ppe_sdk.jobs.ledger import Ledger
+from ppe_sdk.jobs.listing import RECORD_ENDING
 
-# A job of format 1 wrote a file within this many seconds of its record: a table before it, or a last picture after.
-VERSION_1_SECONDS = 60
+# A killed job of format 1 may have written its last pictures this long after its record.
+UNDER_WAY_SECONDS = 60
+REPLACED = f"{RECORD_ENDING}-replaced"
 
 
 class ForeignFileError(OutputError):
     """Something else stands where an output would go."""
 
 
-class OwnFiles:
+class OverwriteGuard:
     """The files of one job, by their names within a folder. A file is the job's while it has the bytes that it got."""
 
     def __init__(self, ledger: Ledger, folder: Path) -> None:
@@ -58,31 +60,38 @@ class OwnFiles:
                 if is_new:
                     self._ledger.forget_written(name, digest)
                 raise
+            if is_new:
+                self._keep_if_presumed(name)
 
         return atomic_write(self.folder / name, approve)
 
     def remove(self, name: str) -> None:
         if self.is_own(name):
-            (self.folder / name).unlink()
+            self._keep_if_presumed(name)
+            (self.folder / name).unlink(missing_ok=True)
 
-    def adopt_version_1_pictures(self) -> None:
-        """Those that bear our mark, and are no newer than the record, unless they were under way when it stopped."""
-        if self._ledger.version_1_time is None:
-            return
-        for condition, allowance in (("done", 0), ("not done and error is null", VERSION_1_SECONDS)):
-            names = self._written_within(list(self._ledger.outputs(condition)), -float("inf"), allowance)
-            self._adopt(name for name in names if xmp.SOURCE_TYPES.encode() in (self.folder / name).read_bytes())
+    def adopt_version_1_files(self, tables: Iterable[str]) -> None:
+        """A record of format 1 does not say what its job wrote. That is presumed of the files that are no newer than
+        it and, if they are pictures, bear our mark."""
+        if (recorded := self._ledger.version_1_time) is not None:
+            finished = self._no_newer_than(recorded, self._ledger.outputs("done"))
+            under_way = self._no_newer_than(
+                recorded + UNDER_WAY_SECONDS, self._ledger.outputs("not done and error is null")
+            )
+            marked = [
+                name for name in finished + under_way if xmp.SOURCE_TYPES.encode() in (self.folder / name).read_bytes()
+            ]
+            for name in marked + self._no_newer_than(recorded, tables):
+                self._ledger.note_written(name, sha256(self.folder / name), presumed=True)
+        self._ledger.commit()  # Even if the run is refused, since that changes the record's time.
 
-    def adopt_version_1_tables(self, names: Iterable[str]) -> None:
-        self._adopt(self._written_within(names, -VERSION_1_SECONDS, 0))
+    def _no_newer_than(self, time: float, names: Iterable[str]) -> list[str]:
+        return [name for name in names if (path := self.folder / name).is_file() and path.stat().st_mtime <= time]
 
-    def _written_within(self, names: Iterable[str], earliest: float, latest: float) -> list[str]:
-        recorded = self._ledger.version_1_time
-        if recorded is None:
-            return []
-        present = (name for name in names if (self.folder / name).is_file())
-        return [name for name in present if earliest <= (self.folder / name).stat().st_mtime - recorded <= latest]
-
-    def _adopt(self, names: Iterable[str]) -> None:
-        for name in names:
-            self._ledger.note_written(name, sha256(self.folder / name))
+    def _keep_if_presumed(self, name: str) -> None:
+        """It may be a result that the user retouched, so it is moved and never destroyed."""
+        digests = self._ledger.written_digests(name)
+        if any(digests.values()) and digests.get(digest_of(self.folder / name) or ""):
+            kept = next(path for path in numbered(self.folder / REPLACED / name) if not path.exists())
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).replace(kept)

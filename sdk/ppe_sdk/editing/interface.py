@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ppe_sdk.bundle.protocol import BundleHandle
+from ppe_sdk.bundle.interface import BundleHandle
 from ppe_sdk.editing.arguments import Edits, Source
 from ppe_sdk.editing.photos.face import Face
 from ppe_sdk.editing.photos.face_search import FaceChoice

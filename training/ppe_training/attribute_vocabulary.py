@@ -1,7 +1,6 @@
 """What Predict works from: the attribute hierarchy, and the image set I as CLIP embeddings."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -13,17 +12,13 @@ from ppe_models.latent_files import load_numpy, read_latents
 from ppe_sdk import Editor, Embedder
 from ppe_sdk.bundle.layout import ATLAS
 from ppe_sdk.bundle.reader import Bundle
-from ppe_sdk.clip.text_encoder import TextEncoder, l2_normalise
+from ppe_sdk.clip.text_encoder import l2_normalise
 from ppe_sdk.editing.instant.atlas import Atlas
 from ppe_sdk.editing.instant.hierarchy import Hierarchy, read_hierarchy
-from ppe_sdk.editing.instant.predict import PROTECTED
-from ppe_sdk.editing.instant.targets import EditTarget, TargetEncoder
-from ppe_sdk.editing.request_parser import parse_request
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, local_path
 from ppe_sdk.images.folders import pictures_in
 from ppe_sdk.images.photo import Picture
-from ppe_sdk.runtimes.selection import open_engine
 
 LEAST_IMAGES = 16
 GENERATED_IMAGES = 256
@@ -51,26 +46,6 @@ def choose_vocabulary(
     if image_set:
         return Vocabulary(hierarchy, read_image_set(local_path(image_set), bundle))
     return Vocabulary(hierarchy, atlas.images if atlas else _embed_latents(bundle, None))
-
-
-def predict_entanglements(
-    text: str,
-    count: int = PROTECTED,
-    *,
-    attributes: PathLike | None = None,
-    image_set: PathLike | None = None,
-    bundle: PathLike | None = None,
-    backend: str = "auto",
-    precision: str = "auto",
-) -> list[EditTarget]:
-    """Each attribute that the text asks for. They share a `prediction`, whose `names` an edit would drag along."""
-    opened = Bundle(bundle)
-    asked = [clause.attribute for clause in parse_request(text)]
-    vocabulary = choose_vocabulary(opened, attributes, image_set)
-    with closing(open_engine(opened.graph("text"), backend, precision)) as engine:
-        texts = TextEncoder(opened, engine)
-        texts.tokenizer.encode(text)  # Refuses a text that is too long, even if each of its clauses is not.
-        return TargetEncoder(texts.embed, vocabulary.hierarchy, vocabulary.images).encode(asked, count)
 
 
 def read_image_set(path: Path, bundle: Bundle) -> np.ndarray:

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from ppe_export.graphs.spec import PROBE_SEED, GraphSpec, Networks
 from ppe_models.networks.generator import to_bytes
-from ppe_models.networks.preview import Preview
+from ppe_models.networks.low_res_preview import Preview
 
 FEATURE_SIZE = 64
 PREVIEW_FACES = 12

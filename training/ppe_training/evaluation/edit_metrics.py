@@ -15,11 +15,11 @@ from ppe_sdk.batching import batched
 from ppe_sdk.bundle.manifest import ClipInfo
 from ppe_sdk.clip.preprocessing import centre_square
 from ppe_sdk.editing.instant.targets import TargetEncoder
-from ppe_sdk.editing.photos.alignment import Frame
+from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.images.contact_sheet import contact_sheet, thumbnail
+from ppe_training.attribute_vocabulary import Vocabulary
 from ppe_training.evaluation.edits_under_test import EditUnderTest
 from ppe_training.evaluation.skin import lightness, tone_groups
-from ppe_training.vocabulary import Vocabulary
 
 PAPER_COMMANDS = (
     "grey hair",
@@ -164,8 +164,8 @@ class Evaluator:
         return _Observed(np.concatenate(embeddings), recognised, corners, np.array(tones), thumbnails)
 
 
-def _frame(picture: np.ndarray, face: np.ndarray | Face) -> Frame:
-    return face.frames[0] if isinstance(face, Face) else Frame.whole(picture)
+def _frame(picture: np.ndarray, face: np.ndarray | Face) -> FaceFrame:
+    return face.frames[0] if isinstance(face, Face) else FaceFrame.whole(picture)
 
 
 def _shown(picture: np.ndarray, face: np.ndarray | Face) -> np.ndarray:

@@ -143,6 +143,7 @@ def test_a_name_that_cannot_be_written_fails_alone(edit, put):
         "edit in/a.jpg freckles -o https://example.org/a.jpg",
         "edit --seed 1 freckles -o az://box/a.jpg",
         "invert in/a.jpg --aligned -o s3://bucket/a.face",
+        "embed in -o me@host:data/o.npy",
         "embed s3://bucket/photos -o o.npy",
         "build --bundle s3://bucket/bundle",
     ],
