@@ -163,3 +163,21 @@ def test_transformers_fits_beside_it():
     ours, theirs = needs("ppe-sdk"), needs("transformers")
     assert "tokenizers" in ours.keys() & theirs.keys()
     assert all(version(name) in ours[name] & theirs[name] for name in ours.keys() & theirs.keys())
+
+
+SIGNALLED = """
+import gc, signal, sys
+from ppe_sdk import Editor
+
+editors = [Editor(*sys.argv[1:]) for _ in range(2)]
+while editors:
+    editors.pop(0).close()
+    gc.collect()
+signal.signal(signal.SIGINT, lambda *_: sys.exit(7))
+signal.raise_signal(signal.SIGINT)
+"""
+
+
+@pytest.mark.parametrize("backend", ["openvino", "onnxruntime"])
+def test_signals_are_heard_after_editors_close_oldest_first(small_bundle, backend):
+    assert subprocess.run([sys.executable, "-c", SIGNALLED, small_bundle, backend], check=False).returncode == 7

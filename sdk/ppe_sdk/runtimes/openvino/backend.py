@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,10 @@ HINTS = {"bf16": "bf16", "fp32": "f32"}
 class OpenVINO:
     def __init__(self) -> None:
         self._core = ov.Core()
-        self._capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        # The first question loads the CPU plugin. That gives the thread a signal stack, and may leave it in place once
+        # it is freed, so that the next Ctrl-C is a segmentation fault. So it is asked on a thread that ends here.
+        with ThreadPoolExecutor(1) as thread:
+            self._capabilities = thread.submit(self._core.get_property, "CPU", "OPTIMIZATION_CAPABILITIES").result()
         self.device = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip()
         self.precisions = ["bf16", "fp32", "int8"] if "BF16" in self._capabilities else ["fp32", "int8"]
 
