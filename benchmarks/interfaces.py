@@ -15,7 +15,8 @@ from ppe_sdk import Client, Editor, Embedder
 
 Rows = Iterator[Sequence[object]]
 
-NEW_TEXTS = (f"{look} number {i}" for i, look in enumerate(itertools.cycle(["dark hair", "thin lips", "a hat"])))
+ATTRIBUTES = itertools.cycle(["dark hair", "thin lips", "a hat"])
+NEW_TEXTS = (f"{attribute} number {i}" for i, attribute in enumerate(ATTRIBUTES))
 
 
 def run(bench: Bench) -> None:
