@@ -45,13 +45,12 @@ class Metadata:
         jpeg = JpegEncoding.of(image, orientation) if isinstance(image, JpegImagePlugin.JpegImageFile) else None
         axes = slice(None, None, -1 if orientation in SIDEWAYS else 1)
         has_own_dpi = image.info.get("jfif_unit") in (1, 2) if jpeg else image.format != "TIFF"
-        is_lossless_avif = image.format == "AVIF" and cicp is not None and cicp.matrix == IDENTITY_MATRIX
         return cls(
             credits=Credits.of(image, tags, header),
             dpi=_checked_dpi(image.info.get("dpi", ())[axes]) if has_own_dpi else None,
             exif_dpi=_checked_dpi(_exif_dpi(tags)[axes]),
             format="JPEG" if jpeg else image.format,
-            lossless=is_lossless_avif or (image.format == "WEBP" and _is_lossless_webp(header)),
+            lossless=marks_lossless_avif(image, cicp) or (image.format == "WEBP" and _is_lossless_webp(header)),
             jpeg=jpeg,
             grey=image.mode.startswith(GREY_MODES) and image.mode != "LAB",
             grey_profile=profile if icc.colour_space(profile) == b"GRAY" else b"",
@@ -86,6 +85,10 @@ def read_tags(image: Image.Image) -> dict[int, Any]:
     if ExifTags.IFD.Interop in tags:
         tags[ExifTags.Interop.InteropIndex] = exif.get_ifd(ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex)
     return tags
+
+
+def marks_lossless_avif(image: Image.Image, cicp: Cicp | None) -> bool:
+    return image.format == "AVIF" and cicp is not None and cicp.matrix == IDENTITY_MATRIX
 
 
 def _exif_dpi(tags: Mapping[int, Any]) -> tuple[float, ...]:

@@ -13,14 +13,15 @@ from PIL import ExifTags, Image, ImageOps, TiffImagePlugin, UnidentifiedImageErr
 
 from ppe_sdk.errors import InputError
 from ppe_sdk.images import icc
-from ppe_sdk.images.colour import HDR_TRANSFERS, IDENTITY_MATRIX, read_cicp, read_profile
+from ppe_sdk.images.colour import HDR_TRANSFERS, read_cicp, read_profile
 from ppe_sdk.images.formats import RAW_ENDINGS, READ_FORMATS
-from ppe_sdk.images.metadata import Metadata, read_tags
+from ppe_sdk.images.metadata import Metadata, marks_lossless_avif, read_tags
 from ppe_sdk.images.photo import Encoded, Photo, Picture, is_file_object, on_white
 
 Tag = ExifTags.Base
 
 UNNAMED = "the picture"
+IS_RAW = "is a camera's raw file: export it as JPEG or TIFF"
 MAX_PIXELS = 120_000_000
 # What a file says of its colours and its compression lies within this much of its start.
 HEADER_BYTES = 2**20
@@ -134,7 +135,7 @@ def _source(picture: Any) -> str | IO[bytes]:
 
 def _checked_path(path: Any) -> str:
     if os.fspath(path).lower().endswith(RAW_ENDINGS):
-        raise InputError(f"{_name_of(path)} is a camera's raw file: export it as JPEG or TIFF")
+        raise InputError(f"{_name_of(path)} {IS_RAW}")
     return os.fspath(path)
 
 
@@ -168,8 +169,7 @@ def _header(image: Image.Image) -> bytes:
 
 def is_lossless_avif(path: Path) -> bool:
     with suppress(InputError), _opened(path) as image:
-        cicp = read_cicp(image, _header(image))
-        return image.format == "AVIF" and cicp is not None and cicp.matrix == IDENTITY_MATRIX
+        return marks_lossless_avif(image, read_cicp(image, _header(image)))
     return False
 
 
@@ -213,7 +213,7 @@ def _checked_image(name: str, image: Image.Image) -> Image.Image:
     if image.mode.startswith("I;16") and image.format is None and np.asarray(image).max() < 2**12:
         raise InputError(f"{name} has 16-bit pixels that would fit into 12, so their range is unknown: give 8 bits")
     if Tag.DNGVersion in getattr(image, "tag_v2", ()):
-        raise InputError(f"{name} is a camera's raw file: export it as JPEG or TIFF")
+        raise InputError(f"{name} {IS_RAW}")
     return image
 
 

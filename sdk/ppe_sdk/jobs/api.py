@@ -45,8 +45,9 @@ def edit_pictures(
 ) -> Summary:
     """Edit each picture as `Editor.edit` does, into a file of the same name in the folder `out`."""
     check_face_choice(face, aligned, None)
-    strengths = {text: strength for text, strength in weighted_edits(edits, 1.0) if isinstance(text, str)}
-    if len(strengths) < len(weighted_edits(edits, 1.0)):
+    weighted = weighted_edits(edits, 1.0)
+    strengths = {text: strength for text, strength in weighted if isinstance(text, str)}
+    if len(strengths) < len(weighted):
         raise InputError("a job takes its edits as texts: add a direction's file to the bundle with `ppe build --edit`")
     keywords = {"instant": instant, "face": face, "aligned": aligned, "plain": plain}
     job = EditJob(connection.absolute(), strengths, keywords, local_path(attributes).absolute() if attributes else None)

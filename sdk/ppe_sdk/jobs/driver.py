@@ -13,13 +13,11 @@ from ppe_sdk.editing.plan import Step
 from ppe_sdk.errors import InputError
 from ppe_sdk.jobs.item_matching import ItemMatcher
 from ppe_sdk.jobs.job import Description, Job, Outcome, Task
-from ppe_sdk.jobs.ledger import Ledger, open_ledger
+from ppe_sdk.jobs.ledger import FAILED, Ledger, open_ledger
 from ppe_sdk.jobs.listing import Item, PassedOver
 from ppe_sdk.jobs.local import LocalExecutor
 from ppe_sdk.jobs.outputs import Output
 from ppe_sdk.jobs.summary import NAMED, Summary
-
-FAILED = "error is not null"
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,8 @@ from ppe_sdk.errors import InputError, OutputError
 from ppe_sdk.jobs.job import Outcome, Task
 
 PAGE = 1000
+# The condition, for `count` and `rows`, that picks the items that failed.
+FAILED = "error is not null"
 # Each script makes the next version from the one before. `place` is an item's order in this run, or null, and
 # `folded` is its output's name in lower case.
 SCHEMAS = (

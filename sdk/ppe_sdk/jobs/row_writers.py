@@ -8,7 +8,7 @@ from typing import TextIO
 import numpy as np
 
 from ppe_sdk.batching import batched
-from ppe_sdk.jobs.ledger import Ledger
+from ppe_sdk.jobs.ledger import FAILED, Ledger
 from ppe_sdk.tables.writing import write_csv
 
 ROW_GROUP = 2048
@@ -21,7 +21,7 @@ def write_results(columns: Sequence[str], ledger: Ledger, target: Path | TextIO)
 
 
 def write_failures(ledger: Ledger, path: Path) -> None:
-    write_csv(path, ["id", "error"], ([name, error] for name, _, error in ledger.rows("error is not null")))
+    write_csv(path, ["id", "error"], ([name, error] for name, _, error in ledger.rows(FAILED)))
 
 
 def write_npy(ledger: Ledger, path: Path) -> None:
