@@ -56,27 +56,29 @@ def _features(bench: Bench, editor: Editor, embedder: Embedder, client: Client) 
     for size in ("2 MP", "12 MP"):
         photo = bench.files(size, 1)[0]
         yield row(f"invert, {size}", editor, partial(lambda path, one: one.invert(path), photo))
-        for text in ("smiling", "grey hair"):
+        yield row(f"faces, {size}", editor, partial(lambda path, one: one.faces(path), photo))
+        yield row(f"parse, {size}", editor, partial(lambda path, one: one.parse(path), photo))
+        for text in ("smiling", "grey hair", "red lipstick"):
             yield row(
                 f"photo edit, {size}, {text}", editor, partial(lambda *given: given[2].edit(*given[:2]), photo, text)
             )
         yield row(
             f"further edit, {size}", editor, partial(lambda face, one: one.edit(face, "smiling"), editor.invert(photo))
         )
+        yield row(
+            f"further edit, {size}, as a preview of 768 px",
+            editor,
+            partial(lambda face, one: one.edit(face, "smiling", size=768), editor.invert(photo)),
+        )
     photos = bench.files("2 MP", 8)
 
-    def edit_and_save(one: Editor | Client) -> None:
+    def edit_and_save(text: str, one: Editor | Client) -> None:
         with ThreadPoolExecutor(2) as pool:
-            list(pool.map(lambda path: one.edit(path, "smiling").save(bench.scratch / path.name), photos))
+            list(pool.map(lambda path: one.edit(path, text).save(bench.scratch / path.name), photos))
 
-    yield row(
-        "photo edit and save, 2 MP, 8 on two threads",
-        editor,
-        edit_and_save,
-        8,
-        ("edit", photos[0].parent, "smiling"),
-        "edits",
-    )
+    for text in ("smiling", "grey hair"):
+        work, job = f"photo edit and save, 2 MP, {text}, 8 on two threads", ("edit", photos[0].parent, text)
+        yield row(work, editor, partial(edit_and_save, text), 8, job, "edits")
     for size, count in (("small", 1), ("small", 256), ("12 MP", 1), ("12 MP", 32)):
         files = bench.files(size, count)
         command = ("embed", files[0].parent) if count > 1 else ()

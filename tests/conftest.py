@@ -15,7 +15,7 @@ from ppe_models.checkpoints.clip import load_clip
 from ppe_models.checkpoints.seeded import seeded_stylegan2, write_seeded_clip
 from ppe_models.networks.e4e import E4E
 from ppe_sdk import Editor, Embedder
-from support.bundles import TINY, linked_copy, unpack_version_1
+from support.bundles import TINY, add_seeded_parser, linked_copy, unpack_version_1
 from support.servers import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
@@ -156,7 +156,7 @@ def version_1(tmp_path_factory):
 @pytest.fixture(scope="session")
 def small_bundle(version_1):
     """Seeded networks for every graph, which open in a moment. Its photos must be `aligned`."""
-    return version_1 / "bundle"
+    return add_seeded_parser(linked_copy(version_1 / "bundle", version_1 / "with-parser"))
 
 
 @pytest.fixture(scope="session")

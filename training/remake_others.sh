@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Makes the shipped atlas, encoder and filters again, on the default bundle. remake_edits.sh makes the directions.
-# DATA holds face-embeddings.npy and the train-* photos that docs/embeddings.md credits.
+# Makes the shipped atlas, encoder, filters and parser again, on the default bundle.
+# remake_edits.sh makes the directions.
+# DATA holds face-embeddings.npy and the train-* photos that docs/embeddings.md and docs/training.md credit.
 set -euo pipefail
 data=$(realpath "${1:?usage: remake_others.sh DATA}")
 cd "$(dirname "$0")/.."
@@ -13,8 +14,14 @@ ppe train encoder --out models/ppe_models/data/mobile.encoder.safetensors
 #   fonts-dustin fonts-ecolier-court fonts-femkeklaver fonts-freefont-ttf fonts-humor-sans fonts-kaushanscript
 #   fonts-kristi fonts-league-spartan fonts-leckerli-one fonts-liberation fonts-lobster fonts-open-sans
 #   fonts-roboto-unhinted fonts-rufscript fonts-sjfonts fonts-tomsontalks
-sources=("$data"/train-* --words /usr/share/dict/words)
+sources=("$data"/train-{flickr,imagenet-1000,imagenet-200} --words /usr/share/dict/words)
 ppe train gate "${sources[@]}" --out sdk/ppe_sdk/data/filters/robust.safetensors
 for kind in forget-to-spell learn-to-spell; do
   ppe train projection "$kind" "${sources[@]}" --out "sdk/ppe_sdk/data/filters/$kind.safetensors"
 done
+
+# The parser's masks are mended first, with DINOv2-small and SAM ViT-B.
+masks=$(mktemp -d)
+python training/parser_masks/mend.py "$data" "$masks"
+ppe train parser "$masks/portraits" --backdrops "$masks/backdrops" --out models/ppe_models/data/parser.safetensors
+rm -r "$masks"

@@ -10,6 +10,7 @@ from typer import BadParameter
 
 from ppe_models.latent_files import read_latents
 from ppe_sdk.editing.arguments import stack_edits
+from ppe_sdk.editing.colours.requests import read_colour_request
 from ppe_sdk.editing.photos.face_search import FaceChoice
 from ppe_sdk.editing.request_parser import canonical_name, parse_request
 from ppe_sdk.files import local_path
@@ -21,7 +22,7 @@ def split(arguments: Sequence[str], out: Path, trained: Callable[[], Iterable[st
     """The inputs, and the texts after them. What is on disk may refuse a command, but never changes its meaning.
 
     The first argument is an input, and the last a text. Those between are texts if `out` is one picture. For a folder
-    of results they are inputs, up to the first that names a trained edit.
+    of results they are inputs, up to the first that names a trained edit or a colour.
     """
     if len(arguments) < 2:
         raise BadParameter(
@@ -52,7 +53,8 @@ def _is_further_input(argument: str, out: Path, trained: Callable[[], Iterable[s
 def _is_trained(text: str, trained: Callable[[], Iterable[str]]) -> bool:
     names = set(map(canonical_name, trained()))
     return canonical_name(text) in names or all(
-        canonical_name(clause.attribute) in names for clause in parse_request(text)
+        canonical_name(clause.attribute) in names or read_colour_request(clause.attribute)
+        for clause in parse_request(text)
     )
 
 
@@ -79,9 +81,10 @@ def face_choice(face: str | None) -> FaceChoice:
         return None
     if face.lower() == "all":
         return "all"
-    if not face.isdecimal():
-        raise BadParameter(f"--face is a number from 0, or all, not {face!r}.")
-    return int(face)
+    numbers = face.replace(",", " ").split()
+    if not numbers or not all(number.isdecimal() for number in numbers):
+        raise BadParameter(f"--face is a number from 0, several such as 0,2, or all, not {face!r}.")
+    return list(map(int, numbers))
 
 
 def is_batch(inputs: Sequence[str], out: Path) -> bool:

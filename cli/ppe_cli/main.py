@@ -15,12 +15,14 @@ from ppe_cli.commands import (
     edit,
     embed,
     evaluate,
+    people,
     serve,
     train_atlas,
     train_attributes,
     train_edits,
     train_encoder,
     train_filters,
+    train_parser,
 )
 
 # The extra that brings each package.
@@ -54,6 +56,8 @@ evaluate_group = _group("Measure quality.\n\nExample: ppe evaluate edits")
 COMMANDS: dict[typer.Typer, dict[str, Callable[..., None]]] = {
     app: {
         "edit": edit.edit,
+        "faces": people.faces,
+        "parse": people.parse,
         "invert": edit.invert,
         "demo": edit.demo,
         "predict": edit.predict,
@@ -73,6 +77,7 @@ COMMANDS: dict[typer.Typer, dict[str, Callable[..., None]]] = {
         "mapper": train_edits.train_mapper,
         "attributes": train_attributes.train_attributes,
         "encoder": train_encoder.train_encoder,
+        "parser": train_parser.train_parser,
         "gate": train_filters.train_gate,
         "projection": train_filters.train_projection,
     },

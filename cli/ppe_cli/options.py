@@ -10,7 +10,11 @@ BundleOption = Annotated[
 ]
 BackendOption = Annotated[str, Option("--backend", help="auto, tensorrt, cuda, torch, openvino or onnxruntime.")]
 PrecisionOption = Annotated[str, Option("--precision", help="auto, fp16, bf16, fp32, or int8 for CLIP's pictures.")]
-InstantOption = Annotated[bool, Option("--instant", help="Pass over trained edits.")]
+FaceOption = Annotated[
+    str | None, Option(metavar="N,N|all", help="Which faces, from 0 on the left. Default: the largest.")
+]
+AlignedOption = Annotated[bool, Option("--aligned", help="The pictures are FFHQ crops already.")]
+InstantOption = Annotated[bool, Option("--instant", help="Pass over trained edits and colours.")]
 AttributesOption = Annotated[
     Path | None, Option("--attributes", metavar="FILE", help="Your own hierarchy of attributes, as JSON.")
 ]

@@ -19,6 +19,7 @@ from ppe_export.sources import BuildSources
 from ppe_export.tokenizer_file import tokenizer_json
 from ppe_models import weights
 from ppe_models.checkpoints.mappers import read_named_mapper
+from ppe_models.checkpoints.parsers import SHIPPED_PARSER
 from ppe_models.device import keep_freed_memory
 from ppe_sdk.bundle import arrayfile
 from ppe_sdk.bundle.layout import (
@@ -26,6 +27,7 @@ from ppe_sdk.bundle.layout import (
     DETECTOR,
     ENCODER,
     GENERATOR,
+    PARSER,
     SPACE,
     TOKENIZER,
     bundle_folder,
@@ -35,7 +37,7 @@ from ppe_sdk.bundle.layout import (
 )
 from ppe_sdk.bundle.manifest import Manifest
 from ppe_sdk.bundle.reader import Bundle
-from ppe_sdk.bundle.writer import SET_ASIDE, USERS_OWN, BundleWriter, writing_bundle
+from ppe_sdk.bundle.writer import SET_ASIDE, SHIPPED, USERS_OWN, BundleWriter, writing_bundle
 from ppe_sdk.editing import latents
 from ppe_sdk.editing.request_parser import canonical_name
 from ppe_sdk.errors import BundleError, InputError, ModelError
@@ -52,6 +54,7 @@ def build_bundle(
     clip: str | None = None,
     mappers: Sequence[PathLike] = (),
     encoder: PathLike | None = None,
+    parser: PathLike | None = None,
     directions: Sequence[PathLike] = (),
     filters: Sequence[PathLike] = (),
     forget: Sequence[str] = (),
@@ -62,14 +65,15 @@ def build_bundle(
     """Changes only what the arguments name. Until this returns, the folder's previous bundle stays usable.
 
     `generator` is mobile, ffhq, none or a file. A new bundle gets the one inside a mapper's checkpoint, or else mobile.
-    Each of `mappers` and `filters` is a file, or "NAME=FILE". `progress` is told each step.
+    Each of `mappers` and `filters` is a file, or "NAME=FILE". `parser` is a file, or "shipped".
+    `progress` is told each step.
     """
     keep_freed_memory()
     folder = bundle_folder(folder)
     checkpoints = [read_named_mapper(os.fspath(source)) for source in mappers]
     sources = BuildSources(folder)
     _check_can_forget(sources.previous, forget)
-    networks, manifest = sources.load(generator, clip, checkpoints, optional_path(encoder), forget)
+    networks, manifest = sources.load(generator, clip, checkpoints, optional_path(encoder), parser, forget)
     with writing_bundle(folder, lambda previous: manifest) as writer:
         if _networks_of(writer.previous) != _networks_of(sources.previous):
             raise BundleError(f"another process has just rebuilt the bundle at {folder}: run this again")
@@ -89,7 +93,7 @@ def build_bundle(
     if count := len(writer.moved_aside):
         progress(f"the bundle cannot hold {count} of its earlier files any more: they are in {folder / SET_ASIDE}")
     if manifest.generator is not None and networks.encoder is None:
-        progress("no encoder is known for this generator: photos need --encoder, or `ppe train encoder`")
+        progress("no encoder is known for this generator: drawing on photos needs --encoder, or `ppe train encoder`")
     if manifest.generator is not None and ATLAS not in manifest.files:
         progress("no atlas is known for this generator and CLIP: `ppe train atlas` fits one, for edits by any text")
     return Bundle(folder)
@@ -117,11 +121,13 @@ def _add_files(writer: BundleWriter, networks: Networks, progress: Progress) -> 
         add(GENERATOR, networks.digests["generator"], networks.checkpoint.encode)
     for place, mapper in enumerate(networks.mappers):
         add(mapper_file(place), (place, networks.digests["mappers"]), mapper.encode)
-    if (encoder := networks.encoder) is None:
+    if (encoder := networks.encoder) is not None:
+        add(ENCODER, networks.digests["encoder"], partial(encoder.encode, writer.manifest.generator))  # type: ignore[arg-type]
+        if (space := encoder.space) is not None:
+            add(SPACE, networks.digests["encoder"], lambda: arrayfile.encode("space", asdict(space)))
+    if (parser := networks.parser) is None:
         return
-    add(ENCODER, networks.digests["encoder"], partial(encoder.encode, writer.manifest.generator))  # type: ignore[arg-type]
-    if (space := encoder.space) is not None:
-        add(SPACE, networks.digests["encoder"], lambda: arrayfile.encode("space", asdict(space)))
+    writer.add(PARSER, SHIPPED if parser.path == SHIPPED_PARSER else parser.digest, parser.path.read_bytes())
     try:
         add(DETECTOR, weights.YUNET.sha256, lambda: weights.YUNET.find().read_bytes())
     except ModelError as error:

@@ -10,13 +10,14 @@ from ppe_models.checkpoints.encoders import EncoderCheckpoint, read_encoder
 from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
 from ppe_models.checkpoints.generators import NAMED, generator_path, load_generator
 from ppe_models.checkpoints.mappers import MapperCheckpoint, read_mapper
+from ppe_models.checkpoints.parsers import SHIPPED_PARSER, ParserCheckpoint
 from ppe_models.encoder_files import SHIPPED_ENCODER, choose_encoder, embedded_encoder
-from ppe_sdk.bundle.layout import ENCODER, GENERATOR, mapper_file
+from ppe_sdk.bundle.layout import ENCODER, GENERATOR, PARSER, mapper_file
 from ppe_sdk.bundle.manifest import DEFAULT_CLIP, GeneratorInfo, Manifest, MapperInfo
-from ppe_sdk.bundle.writer import USERS_OWN, intact_file, read_sound_manifest
+from ppe_sdk.bundle.writer import SHIPPED, USERS_OWN, intact_file, read_sound_manifest
 from ppe_sdk.editing.request_parser import canonical_name
 from ppe_sdk.errors import BundleError, InputError, ModelError
-from ppe_sdk.files import sha256
+from ppe_sdk.files import PathLike, local_path, sha256
 from ppe_sdk.installing import FILTERS
 
 NO_GENERATOR, DEFAULT_GENERATOR = "none", "mobile"
@@ -33,7 +34,7 @@ class _Generator:
 class BuildSources:
     def __init__(self, folder: Path) -> None:
         self._folder, self.previous = folder, read_sound_manifest(folder)
-        # The names of the previous bundle's mappers and encoder that do not fit the new generator.
+        # The names of the previous bundle's mappers, encoder and parser that do not fit the new generator.
         self.unfit: list[str] = []
 
     def load(
@@ -42,6 +43,7 @@ class BuildSources:
         clip: str | None,
         mappers: Sequence[MapperCheckpoint],
         encoder: Path | None,
+        parser: PathLike | None,
         forget: Sequence[str],
     ) -> tuple[Networks, Manifest]:
         """The manifest lists no graphs or files yet."""
@@ -52,8 +54,11 @@ class BuildSources:
             network = networks.generator
             sizes = (network.resolution, network.mapping.noise_width, *network.latent_shape, network.style_width)
             info = GeneratorInfo(chosen.name, chosen.checkpoint.id, chosen.checkpoint.architecture, *sizes)
-        elif mappers or encoder:
-            raise ModelError(f"{encoder or mappers[0].path} needs a generator, and this bundle has none")
+            networks.parser = self._parser(parser)
+        elif mappers or encoder or parser:
+            raise ModelError(f"{encoder or parser or mappers[0].path} needs a generator, and this bundle has none")
+        elif self.previous and PARSER in self.previous.files and self.previous.files[PARSER].recipe != SHIPPED:
+            self.unfit.append(PARSER)
         networks.mappers = self._mappers(info, mappers, forget)
         networks.encoder = self._encoder(info, chosen.file if chosen else None, encoder)
         fused = [MapperInfo(mapper.text, mapper.protected) for mapper in networks.mappers]
@@ -137,6 +142,16 @@ class BuildSources:
             return choose_encoder(generator, source, given)
         own = read_encoder(stored, generator)
         return (embedded_encoder(generator, source) if own.space is None else None) or own
+
+    def _parser(self, given: PathLike | None) -> ParserCheckpoint:
+        """The given one, else the user's own in the bundle, else this release's."""
+        if given is not None:
+            return ParserCheckpoint(SHIPPED_PARSER if given == SHIPPED else local_path(given))
+        if self.previous is None or PARSER not in self.previous.files or self.previous.files[PARSER].recipe == SHIPPED:
+            return ParserCheckpoint(SHIPPED_PARSER)
+        if stored := intact_file(self._folder, self.previous, PARSER):
+            return ParserCheckpoint(stored)
+        raise BundleError(f"the bundle's parser is damaged: give its file as --parser, or --parser {SHIPPED}")
 
     def _has_only_the_default_generator(self) -> bool:
         """With nothing that the user made for it, so that a mapper's own generator may take its place."""

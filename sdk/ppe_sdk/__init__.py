@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 from ppe_sdk.editing.editor import Editor
 from ppe_sdk.editing.interface import EditorLike
+from ppe_sdk.editing.parsing.parts import Part
 from ppe_sdk.editing.photos.face import Face
+from ppe_sdk.editing.photos.face_search import FoundFace
 from ppe_sdk.editing.plan import Step
 from ppe_sdk.editing.result import Edit
 from ppe_sdk.embedding.classification import Classification
@@ -15,6 +17,7 @@ from ppe_sdk.errors import (
     BackendError,
     BundleError,
     BusyError,
+    EditFailedError,
     FaceIndexError,
     FaceTooSmallError,
     InputError,
@@ -38,6 +41,7 @@ __all__ = [
     "Classification",
     "Client",
     "Edit",
+    "EditFailedError",
     "Editor",
     "EditorLike",
     "Embedder",
@@ -45,11 +49,13 @@ __all__ = [
     "Face",
     "FaceIndexError",
     "FaceTooSmallError",
+    "FoundFace",
     "InputError",
     "ModelError",
     "NoFaceError",
     "OutputError",
     "PPEError",
+    "Part",
     "ServerError",
     "Step",
     "Writing",

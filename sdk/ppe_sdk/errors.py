@@ -24,6 +24,10 @@ class FaceIndexError(InputError):
     """A face number that the picture does not have."""
 
 
+class EditFailedError(InputError):
+    """An edit that this picture does not allow, such as a hair colour under a hat."""
+
+
 class ModelError(PPEError):
     """A checkpoint or trained file that is missing, damaged, unsupported or made for another network."""
 

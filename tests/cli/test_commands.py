@@ -5,6 +5,7 @@ from PIL import Image
 
 from ppe_cli.main import app
 from ppe_sdk.runtimes.registry import has_driver
+from support.scenes import scene
 
 
 def test_edit_gives_the_sdks_picture(ppe, bundle, editor):
@@ -70,3 +71,30 @@ def test_every_help_has_an_example(ppe):
     assert len(commands) > 10
     for words in commands:
         assert " ".join(["Example: ppe", *words]) in " ".join(ppe(*words, "--help").out.split())
+
+
+def test_faces_parse_and_the_options_of_a_colour(ppe, bundle, editor, portraits):
+    photo = scene((620, 330), (portraits[0], 300, 0, 10), (portraits[2], 300, 310, 10))
+    Image.fromarray(photo).save("two.png")
+    Image.fromarray(portraits[1]).save("like.png")
+    Image.fromarray(allowed := np.arange(330)[:, None].repeat(620, 1) < 200).save("allowed.png")
+    rows = ppe("faces", "two.png", "--bundle", bundle).out.splitlines()
+    assert [tuple(map(int, row.split(",")[1:5])) for row in rows[1:]] == [face.box for face in editor.faces(photo)]
+    assert "1 hair" in ppe("parse", "two.png", "--face", 1, "-o", "parts.png", "--bundle", bundle).out
+    np.testing.assert_array_equal(Image.open("parts.png"), editor.parse(photo, face=1))
+
+    expected = editor.edit(photo, "hair colour", face=[0, 1], like=portraits[1], mask=allowed, size=310)
+    command = ("edit", "two.png", "hair colour", "--face", "0,1", "--like", "like.png", "--mask", "allowed.png")
+    command += ("--size", 310, "--bundle", bundle)
+    assert expected.steps[0].text in ppe(*command, "-o", "out.png", "--save-mask", "changed.png").out
+    ppe(*command, "-o", "folder")
+    for name, values in (
+        ("out.png", expected.image),
+        ("folder/two.png", expected.image),
+        ("changed.png", expected.mask),
+    ):
+        np.testing.assert_array_equal(Image.open(name), values)
+    ppe(*command, "-o", "like.png", fails="it is an input")
+    ppe(*command, "-o", "out.png", "--save-mask", "out.png", fails="would replace out.png")
+    Image.fromarray(~allowed).save("allowed.png")
+    ppe(*command, "-o", "folder", fails="other settings (mask)")

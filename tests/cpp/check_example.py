@@ -16,7 +16,7 @@ def test_the_example_edits_a_face(server, editor, tmp_path):
             check=False,
         )
 
-    assert example("grey hair").stdout == "grey hair: trained\n"
+    assert example("grey hair").stdout == "grey hair: colour\n"
     expected = editor.edit(editor.render(editor.sample(1, seed=3))[0], "grey hair").image
     np.testing.assert_array_equal(Image.open(tmp_path / "out.png"), expected)
     refused = example(" ")

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from ppe_sdk import Editor, Embedder, Face
+from ppe_sdk import BundleError, Editor, Embedder, Face
+from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.runtimes.parity import cosine, psnr
-from support.bundles import unpack_version_1
+from support.bundles import linked_copy, unpack_version_1
 from support.tables import table
 
 FILTERS = ["none", "mine", "robust"]
@@ -27,6 +28,12 @@ def expected(version_1):
 @pytest.fixture
 def own_copy(ppe, tmp_path):
     unpack_version_1(tmp_path)
+
+
+@pytest.fixture
+def with_parser(own_copy, small_bundle):
+    shutil.rmtree("bundle")
+    linked_copy(small_bundle, Path("bundle"))
 
 
 def check_edits(bundle, expected):
@@ -64,7 +71,14 @@ def test_a_rebuild_keeps_all_that_it_held(ppe, own_copy, expected):
     ppe("build", "--bundle", "bundle", fails="give its folder as --clip")
     for source in ("tiny.pt", "afro.mapper.safetensors", "encoder.safetensors"):
         Path(source).unlink()
+    with (
+        Editor("bundle") as editor,
+        pytest.raises(BundleError, match=r"`ppe build --bundle .*bundle` adds it in place"),
+    ):
+        editor.edit("photos/a/00.jpg", "freckles", aligned=True)
     ppe("build", "--bundle", "bundle", "--clip", "clip")
+    with Editor("bundle") as editor:
+        assert editor.edit(Face.load("mobile.face").photo, "pink hair", aligned=True).mask.mean() > 20
     check_edits("bundle", expected)
     check_embeddings("bundle", "photos/a/00.jpg", expected)
     assert "encoder: small encoder" in ppe("info", "--bundle", "bundle").out and not Path("bundle/set-aside").exists()
@@ -91,8 +105,10 @@ def test_faces(version_1, expected, small_editor, editor, tmp_path):
     assert changed[105:135, 55:105].sum() > 50 and not changed[:90].any()
 
 
-def test_a_killed_job_goes_on(ppe, own_copy):
+def test_a_killed_job_goes_on(ppe, with_parser, version_1, monkeypatch):
     """Its folders have moved, too, since the record holds the paths of the machine that made it."""
+    ppe(*EDIT_JOB, fails="other settings (bundle)")
+    monkeypatch.setattr(Bundle, "id", Bundle(version_1 / "bundle").id)
     before = {path: path.read_bytes() for path in Path("edited").rglob("*.jpg")}
     ppe(*EDIT_JOB, "--strength", 2, fails="other settings (edits)")
     summary = ppe(*EDIT_JOB).err.splitlines()[-1].split()
@@ -105,7 +121,7 @@ def test_a_killed_job_goes_on(ppe, own_copy):
     assert "18 done" in ppe(*EDIT_JOB, "--strength", 2, "--restart").err
 
 
-def test_a_file_put_among_its_results_is_not_taken_for_one(ppe, own_copy):
+def test_a_file_put_among_its_results_is_not_taken_for_one(ppe, with_parser):
     shutil.copy2("photos/a/00.jpg", "edited/a/00.jpg")
     assert "17 done" in ppe(*EDIT_JOB, "--restart", status=1).err
     assert Path("edited/a/00.jpg").read_bytes() == Path("photos/a/00.jpg").read_bytes()
@@ -120,7 +136,7 @@ def test_an_embedding_job_keeps_its_rows(ppe, own_copy):
     assert table("photos.ids.csv")[-1] == ["18", "photos/b/new.jpg", ""]
 
 
-def test_a_result_that_was_retouched_is_never_lost(ppe, own_copy):
+def test_a_result_that_was_retouched_is_never_lost(ppe, with_parser):
     """The record of that release does not say what it wrote. One change shows in the file's time, and one does not."""
     retouched = {name: Path("edited", name).read_bytes() + b"retouched" for name in ("a/00.jpg", "a/02.jpg")}
     for name, content in retouched.items():

@@ -13,7 +13,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from grpc_tools import protoc
 from PIL import Image
 
-from ppe_sdk import Client, Editor, Embedder, InputError, NoFaceError, PPEError
+from ppe_sdk import Client, EditFailedError, Editor, Embedder, InputError, NoFaceError, PPEError
 from ppe_sdk.editing.interface import EditorLike
 from ppe_sdk.embedding.interface import EmbedderLike
 from ppe_sdk.images.reading import read_photo
@@ -139,6 +139,22 @@ def test_errors_are_the_local_ones(client, editor, embedder, call):
 def test_a_server_takes_no_file_as_an_edit_or_filter(client):
     with pytest.raises(InputError, match="only the names in its own bundle"):
         client.embed_texts("a", filter=Path("mine.safetensors"))
+
+
+def test_people_colours_masks_and_previews(client, editor, portraits):
+    photo = scene((900, 400), (portraits[0], 300, 0, 50), (portraits[1], 300, 300, 50), (portraits[2], 300, 600, 50))
+    allowed, like = np.arange(900)[None].repeat(400, 0) > 150, encoded(portraits[1], "JPEG")
+    options = {"face": [2, 0], "like": like, "mask": allowed, "size": 600}
+    remote, local = (one.edit(photo, "hair colour and green eyes", **options) for one in (client, editor))
+    assert remote.steps == local.steps == client.plan("hair colour and green eyes", like=like)
+    np.testing.assert_array_equal(remote.image, local.image)
+    np.testing.assert_array_equal(remote.mask, local.mask)
+    assert [bool(part.any()) for part in np.split(local.mask, [99, 200, 400], 1)] == [False, True, False, True]
+    assert client.faces(photo) == editor.faces(photo)
+    np.testing.assert_array_equal(client.parse(client.invert(photo, face=1)), editor.parse(photo, face=1))
+    assert client.edit(editor.sample(1)[0], "pink hair", size=100).image.shape == (100, 100, 3)
+    with pytest.raises(EditFailedError, match="no beard"):
+        client.edit(photo, "red beard", face=0)
 
 
 def test_a_phone_photo_with_default_settings(client, portraits):

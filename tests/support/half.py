@@ -46,9 +46,25 @@ class Gemm(OpRun):
         return _summed_in_fp32(F.linear, a, b if transB else b.T, c)
 
 
+class Resize(OpRun):
+    op_domain = ""
+
+    def _run(self, x, roi, scales=None, sizes=None, *, mode, coordinate_transformation_mode, **_):
+        assert (mode, "half_pixel" in coordinate_transformation_mode) == ("linear", True)
+        size = sizes[2:] if sizes is not None else (x.shape[2:] * scales[2:]).astype(int)
+        return _summed_in_fp32(lambda t: F.interpolate(t, size.tolist(), mode="bilinear"), x)
+
+
+class Gelu(OpRun):
+    op_domain = ""
+
+    def _run(self, x, *, approximate):
+        return _summed_in_fp32(lambda t: F.gelu(t, approximate=approximate), x)
+
+
 class HalfSession:
     def __init__(self, path):
-        self._evaluator = ReferenceEvaluator(str(path), new_ops=[Conv, ConvTranspose, MatMul, Gemm])
+        self._evaluator = ReferenceEvaluator(str(path), new_ops=[Conv, ConvTranspose, MatMul, Gemm, Resize, Gelu])
 
     def run(self, names, inputs):
         with np.errstate(all="ignore"):

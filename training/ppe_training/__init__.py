@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ppe_training.evaluation.filter_report import evaluate_filters
     from ppe_training.filters.train import train_gate, train_projection
     from ppe_training.filters.word_imaging import imagine
+    from ppe_training.parser.train import train_parser
 
 __all__ = [
     "DIRECTION",
@@ -30,6 +31,7 @@ __all__ = [
     "train_edits",
     "train_encoder",
     "train_gate",
+    "train_parser",
     "train_projection",
 ]
 
@@ -43,6 +45,7 @@ _MODULES = {
     "evaluation.filter_report": ["evaluate_filters"],
     "filters.train": ["train_gate", "train_projection"],
     "filters.word_imaging": ["imagine"],
+    "parser.train": ["train_parser"],
     "entanglements": ["predict_entanglements"],
 }
 

@@ -24,6 +24,9 @@ def build(
     encoder: Annotated[
         Path | None, Option(metavar="FILE", help="For photos: e4e, pSp or `ppe train encoder`'s. Default: its own.")
     ] = None,
+    parser: Annotated[
+        str | None, Option(metavar="FILE", help="A parser from `ppe train parser`, or shipped, which is the default.")
+    ] = None,
     clip: Annotated[
         str | None,
         Option(metavar="NAME", help="An open_clip ViT as ARCHITECTURE/TAG, or its folder. New: ViT-B-32/openai."),
@@ -56,6 +59,7 @@ def build(
         clip=clip,
         mappers=mapper or [],
         encoder=encoder,
+        parser=parser,
         directions=edit or [],
         filters=filter or [],
         forget=forget or [],

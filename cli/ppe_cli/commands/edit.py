@@ -6,9 +6,11 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from ppe_cli.options import (
+    AlignedOption,
     AttributesOption,
     BackendOption,
     BundleOption,
+    FaceOption,
     ImageSetOption,
     InstantOption,
     LatentsOption,
@@ -18,11 +20,6 @@ from ppe_cli.options import (
     ServerOption,
     WorkersOption,
 )
-
-FaceOption = Annotated[
-    str | None, Option(metavar="N|all", help="Which face, from 0 on the left. Default: the largest.")
-]
-AlignedOption = Annotated[bool, Option("--aligned", help="The pictures are FFHQ crops already.")]
 
 
 def edit(
@@ -42,6 +39,12 @@ def edit(
     face: FaceOption = None,
     aligned: AlignedOption = False,
     plain: Annotated[bool, Option("--plain", help="Write the generator's own picture, not the photo.")] = False,
+    like: Annotated[
+        Path | None, Option(metavar="PICTURE", help='What "hair colour", "lip colour" or "eye colour" is taken from.')
+    ] = None,
+    mask: Annotated[Path | None, Option(metavar="PICTURE", help="Nothing changes where this is black.")] = None,
+    save_mask: Annotated[Path | None, Option(metavar="FILE", help="Write where the picture changed, as a PNG.")] = None,
+    size: Annotated[int | None, Option(help="Write a quick preview with this longer side.")] = None,
     seed: Annotated[int | None, Option(help="Edit this generated face instead of a picture.")] = None,
     latents: LatentsOption = None,
     row: Annotated[int | None, Option(min=0, help="Which of the --latents, from 0, if there are several.")] = None,
@@ -64,6 +67,7 @@ def edit(
     from ppe_cli import edit_arguments
     from ppe_cli.reporting import print_steps, report, run_options
     from ppe_sdk import jobs
+    from ppe_sdk.editing.masks import check_mask_path, write_mask
     from ppe_sdk.files import check_apart, local_path
     from ppe_sdk.images.writing import check_picture_path
     from ppe_sdk.jobs.editing import picture_or_face
@@ -79,7 +83,10 @@ def edit(
         raise BadParameter("name the face with one of: pictures, --seed, or --latents and perhaps --row.")
     edits = edit_arguments.stacked(texts, strength)
     choices: dict = {"instant": instant, "face": edit_arguments.face_choice(face), "aligned": aligned, "plain": plain}
+    choices |= {"like": like, "mask": mask, "size": size}
     if edit_arguments.is_batch(inputs, out):
+        if save_mask:
+            raise BadParameter("--save-mask is for one picture, written to a file.")
         options = run_options(restart, ray, workers)
         return report(
             jobs.edit_pictures(
@@ -87,16 +94,20 @@ def edit(
             )
         )
     check_picture_path(out)
-    source: Any = None
-    if inputs:
-        check_apart(Path(inputs[0]), out)
-        source = picture_or_face(local_path(inputs[0]))
+    given = [*map(Path, inputs), *filter(None, (like, mask))]
+    for path in given:
+        check_apart(path, out)
+    if save_mask:
+        check_mask_path(save_mask, [*given, out])
+    source: Any = picture_or_face(local_path(inputs[0])) if inputs else None
     with connection.editor(attributes) as editor:
         if source is None:
             source = editor.sample(1, seed or 0)[0]
             source = edit_arguments.latent_row(latents, row, source.shape) if latents else source
         result = editor.edit(source, edits, **choices)
     result.save(out)
+    if save_mask:
+        write_mask(result.mask, save_mask)
     print(out)
     print_steps(result.steps)
     return print(f"held still: {', '.join(result.protected) or 'nothing'}")

@@ -15,8 +15,9 @@ from ppe_models.checkpoints.clip import load_clip
 from ppe_models.checkpoints.encoders import EncoderCheckpoint, read_encoder
 from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
 from ppe_models.checkpoints.mappers import MapperCheckpoint, read_mapper
+from ppe_models.checkpoints.parsers import ParserCheckpoint
 from ppe_models.networks.generator import Generator
-from ppe_sdk.bundle.layout import ENCODER, GENERATOR, mapper_file
+from ppe_sdk.bundle.layout import ENCODER, GENERATOR, PARSER, mapper_file
 from ppe_sdk.bundle.manifest import ClipInfo, GraphInfo
 from ppe_sdk.bundle.reader import Bundle
 
@@ -32,18 +33,21 @@ class Networks:
     checkpoint: GeneratorCheckpoint | None = None
     mappers: Sequence[MapperCheckpoint] = ()
     encoder: EncoderCheckpoint | None = None
+    parser: ParserCheckpoint | None = None
     # What shapes CLIP's graphs besides its weights.
     clip_settings: object = None
 
     @classmethod
     def of(cls, bundle: Bundle, parts: Sequence[str]) -> "Networks":
-        """From a bundle's safetensors. CLIP's are not in it, and are found as a build finds them."""
+        """From a bundle's safetensors. CLIP's and DINOv2's are not in it, and are found as a build finds them."""
         networks = cls(bundle.manifest.clip)
         if "generator" in parts:
             networks.checkpoint = GeneratorCheckpoint.read(bundle.file(GENERATOR))
             networks.mappers = [read_mapper(bundle.file(mapper_file(i))) for i in range(len(bundle.manifest.mappers))]
         if "encoder" in parts:
             networks.encoder = read_encoder(bundle.file(ENCODER), bundle.generator)
+        if "parser" in parts:
+            networks.parser = ParserCheckpoint(bundle.file(PARSER))
         return networks
 
     @cached_property
@@ -64,6 +68,8 @@ class Networks:
             found["mappers"] = [hashlib.sha256(mapper.encode()).hexdigest() for mapper in self.mappers]
         if self.encoder is not None:
             found |= {"encoder": self.encoder.digest} | ({"space": True} if self.encoder.space else {})
+        if self.parser is not None:
+            found["parser"] = self.parser.digest
         return found
 
 

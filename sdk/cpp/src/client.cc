@@ -80,6 +80,16 @@ v1::EditResponse Client::Edit(const std::string& picture, const std::string& tex
   return Edit(request);
 }
 
+v1::PlanResponse Client::Plan(const v1::PlanRequest& request) const { return Call(&Stub::Plan, request); }
+
+v1::FacesResponse Client::FindFaces(const std::string& picture) const {
+  v1::Picture request;
+  request.set_encoded(picture);
+  return Call(&Stub::FindFaces, request);
+}
+
+v1::ParseResponse Client::Parse(const v1::ParseRequest& request) const { return Call(&Stub::Parse, request); }
+
 v1::Face Client::Invert(const v1::InvertRequest& request) const {
   v1::Face face = Call(&Stub::Invert, request);
   *face.mutable_picture() = request.picture();

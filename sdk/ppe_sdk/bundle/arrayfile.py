@@ -21,6 +21,7 @@ VERSIONS = {
     "face": 1,
     "generator": 1,
     "mapper": 1,
+    "parser": 1,
     "probes": 1,
     "run": 1,
     "space": 1,

@@ -11,6 +11,7 @@ DETECTOR = "detector.onnx"
 SPACE = "space.safetensors"
 ENCODER = "encoder.safetensors"
 GENERATOR = "generator.safetensors"
+PARSER = "parser.safetensors"
 TOKENIZER = "tokenizer.json"
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ Source = Picture | Face
 
 MAX_STRENGTH = 10.0
 MAX_STACKED = 32
+LEAST_SIZE = 16
 
 
 def is_picture(source: Any) -> bool:
@@ -31,6 +32,11 @@ def is_picture(source: Any) -> bool:
 def check_no_face_choice(face: Any, aligned: bool, landmarks: Any) -> None:
     if face is not None or aligned or landmarks is not None:
         raise InputError("face, aligned and landmarks are for pictures, not for latents or inverted faces")
+
+
+def check_size(size: Any) -> None:
+    if size is not None and not (isinstance(size, Integral) and LEAST_SIZE <= int(size) < 2**31):
+        raise InputError(f"size is the longer side of a preview in pixels, from {LEAST_SIZE} up, not {size!r}")
 
 
 def weighted_edits(edits: Edits, strength: float) -> list[tuple[str | Path, float]]:

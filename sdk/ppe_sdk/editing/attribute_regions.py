@@ -1,4 +1,4 @@
-"""The parts of an FFHQ-aligned picture that an edit concerns, by the words of its text."""
+"""The regions that an edit concerns, by the words of its text, and where training finds them on a generated face."""
 
 import re
 from collections.abc import Iterable

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from ppe_sdk.editing.colours.recolouring import Recolouring
 from ppe_sdk.editing.direction import Direction
 
 
@@ -10,13 +11,13 @@ class Step:
     """One change that an edit made."""
 
     text: str
-    # "mapper", "trained" or "instant".
+    # "colour", "mapper", "trained" or "instant".
     kind: str
     strength: float
 
 
-# What makes a step: a direction, or a mapper by its place in the edit engine.
-Operator = Direction | int
+# What makes a step: a direction, a mapper by its place in the edit engine, or a colour.
+Operator = Direction | int | Recolouring
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +29,29 @@ class EditPlan:
         steps = tuple((replace(step, strength=factor * step.strength), operator) for step, operator in self.steps)
         return EditPlan(steps, self.protected)
 
-    def totals(self) -> dict[Operator, float]:
+    @property
+    def listed(self) -> tuple[Step, ...]:
+        return tuple(step for step, _ in self.steps)
+
+    @property
+    def drawn_steps(self) -> list[Step]:
+        """Those that the generator makes."""
+        return [step for step, operator in self.steps if not isinstance(operator, Recolouring)]
+
+    @property
+    def drawings(self) -> dict[Direction | int, float]:
+        """The generator's operators, each with its total strength."""
+        return {operator: total for operator, total in self._totals() if not isinstance(operator, Recolouring)}
+
+    @property
+    def colours(self) -> dict[Recolouring, float]:
+        return {operator: total for operator, total in self._totals() if isinstance(operator, Recolouring)}
+
+    def _totals(self) -> list[tuple[Operator, float]]:
         totals: dict[Operator, float] = {}
         for step, operator in self.steps:
             totals[operator] = totals.get(operator, 0.0) + step.strength
-        return totals
+        return [(operator, total) for operator, total in totals.items() if total]
 
 
 def single_step(text: str, kind: str, operator: Operator, protected: tuple[str, ...]) -> EditPlan:

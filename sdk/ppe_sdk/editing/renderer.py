@@ -35,7 +35,7 @@ class Renderer:
         offsets = np.zeros((len(plans), bundle.generator.style_width), np.float32)
         mappers = np.zeros((len(plans), len(bundle.manifest.mappers)), np.float32)
         for row, plan in enumerate(plans):
-            for operator, strength in plan.totals().items():
+            for operator, strength in plan.drawings.items():
                 if isinstance(operator, int):
                     mappers[row, operator] = strength
                 else:

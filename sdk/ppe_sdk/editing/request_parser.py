@@ -11,7 +11,7 @@ from ppe_sdk.clip.tokenizer import clean_text
 
 _OWNER = r"(?:her|his|their|my|its|the)"
 _PERSON = r"(?:(?:the|this|that|my) (?:person|man|woman|guy|girl|boy|lady|face|photo|picture)|her|him|them|me|it|this)"
-COLOUR = r"(?:black|white|gr[ae]y|silver|red|orange|yellow|gold|green|blue|purple|pink|brown|blonde?|salt)"
+_COLOUR = r"(?:black|white|gr[ae]y|silver|red|orange|yellow|gold|green|blue|purple|pink|brown|blonde?|salt)"
 _PART = r"(?:hair|eyes|eyebrows|brows|lips|skin|nose|mouth|teeth|face|chin|jaw|cheeks|ears|beard|smile|forehead)"
 
 # How much of an edit the words ask for, as a multiple of its strength.
@@ -43,7 +43,7 @@ _REWRITES = [
 _PART_FIRST = re.compile(rf"({_PART})(?: colou?r)?(?: to| into| look)? (.+)")
 # Never between two colours: "black and white hair" is one attribute.
 _CONJUNCTION = re.compile(
-    rf"\b({COLOUR} and {COLOUR}|salt and pepper)\b|,? (?:and|but|plus|&|\+) |[,;] |,? (?=(?:without|with no|n?or) )"
+    rf"\b({_COLOUR} and {_COLOUR}|salt and pepper)\b|,? (?:and|but|plus|&|\+) |[,;] |,? (?=(?:without|with no|n?or) )"
 )
 
 # Words that name one thing, for finding a trained edit.
@@ -97,7 +97,7 @@ def parse_request(text: str) -> list[Clause]:
 
 def _is_adjective(attribute: str) -> bool:
     return bool(
-        re.fullmatch(rf"{COLOUR}|long|short|curly|wavy|straight|thick|thin|big|small|dark|bright|full", attribute)
+        re.fullmatch(rf"{_COLOUR}|long|short|curly|wavy|straight|thick|thin|big|small|dark|bright|full", attribute)
     )
 
 

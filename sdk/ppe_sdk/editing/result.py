@@ -15,18 +15,20 @@ from ppe_sdk.images.writing import save_picture
 class Edit:
     photo: Photo = field(repr=False)
     protected: tuple[str, ...]
-    """The attributes that were held still: ten for one text, their union for several."""
+    """The attributes that were held still: ten for one text, their union for several. A colour needs none."""
     steps: tuple[Step, ...]
     """How the request was read: each change, its kind and its strength."""
+    mask: np.ndarray = field(repr=False)
+    """uint8 [H,W]: 255 where the picture changed, and 0 elsewhere. A generated face that was drawn anew is all 255."""
 
     @property
     def image(self) -> np.ndarray:
-        """uint8 RGB [H,W,3]. A photo keeps its size."""
+        """uint8 RGB [H,W,3]. A photo keeps its size, unless a preview was asked for."""
         return self.photo.pixels
 
     @property
     def kind(self) -> str:
-        """What made it: "mapper", "trained" or "instant", or "mixed" where the steps differ."""
+        """What made it: "colour", "mapper", "trained" or "instant", or "mixed" where the steps differ."""
         kinds = {step.kind for step in self.steps}
         return kinds.pop() if len(kinds) == 1 else "mixed"
 

@@ -3,6 +3,7 @@
 import io
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from PIL import Image, ImageCms
@@ -60,6 +61,13 @@ def to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
     converted = ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
     assert converted is not None
     return converted
+
+
+def from_srgb(image: Image.Image, profile: bytes) -> Image.Image:
+    """Unchanged under a profile that only reads colours, as a scanner's may."""
+    with suppress(ImageCms.PyCMSError):
+        return ImageCms.profileToProfile(image, ImageCms.createProfile("sRGB"), io.BytesIO(profile)) or image
+    return image
 
 
 def _fixed_point(values: np.ndarray) -> bytes:

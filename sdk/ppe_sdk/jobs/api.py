@@ -12,8 +12,8 @@ from typing import TextIO
 
 from ppe_sdk.clip.filters import ROBUST
 from ppe_sdk.connection import Connection
-from ppe_sdk.editing.arguments import weighted_edits
-from ppe_sdk.editing.photos.face_search import FaceChoice, check_face_choice
+from ppe_sdk.editing.arguments import check_size, weighted_edits
+from ppe_sdk.editing.photos.face_search import FaceChoice, check_face_choice, face_numbers
 from ppe_sdk.embedding.classification import TEMPLATE, prompts_for
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, check_apart, local_path
@@ -39,17 +39,25 @@ def edit_pictures(
     face: FaceChoice = None,
     aligned: bool = False,
     plain: bool = False,
+    like: PathLike | None = None,
+    mask: PathLike | None = None,
+    size: int | None = None,
     attributes: PathLike | None = None,
     connection: Connection = HERE,
     options: RunOptions = USUAL,
 ) -> Summary:
     """Edit each picture as `Editor.edit` does, into a file of the same name in the folder `out`."""
     check_face_choice(face, aligned, None)
+    check_size(size)
     weighted = weighted_edits(edits, 1.0)
     strengths = {text: strength for text, strength in weighted if isinstance(text, str)}
     if len(strengths) < len(weighted):
         raise InputError("a job takes its edits as texts: add a direction's file to the bundle with `ppe build --edit`")
-    keywords = {"instant": instant, "face": face, "aligned": aligned, "plain": plain}
+    if not (face is None or isinstance(face, str)):
+        face = numbers if len(numbers := face_numbers(face)) > 1 else numbers[0]
+    keywords: dict = {"instant": instant, "face": face, "aligned": aligned, "plain": plain}
+    keywords |= {name: local_path(path).absolute() for name, path in (("like", like), ("mask", mask)) if path}
+    keywords |= {"size": int(size)} if size else {}
     job = EditJob(connection.absolute(), strengths, keywords, local_path(attributes).absolute() if attributes else None)
     folder = local_path(out)
     return run_job(job, list_pictures(_listed(inputs), folder), FolderOutput(folder), options)

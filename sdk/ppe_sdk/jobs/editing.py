@@ -7,10 +7,16 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ppe_sdk.editing.interface import EditorLike
+from ppe_sdk.editing.masks import read_mask
 from ppe_sdk.editing.photos.face import FACE_ENDING, Face
+from ppe_sdk.editing.plan import Step
 from ppe_sdk.editing.result import Edit
+from ppe_sdk.files import short_hash
 from ppe_sdk.item_errors import tag_item_errors
 from ppe_sdk.jobs.job import Description, Job, Task, describe_job
+
+# The component that each kind of step depends on, where that is not a trained edit of its own.
+SOURCES = {"instant": "instant edits", "colour": "parser"}
 
 
 @dataclass(frozen=True)
@@ -29,19 +35,29 @@ class EditJob(Job[EditorLike]):
         return self.connection.editor(self.attributes)
 
     def describe(self, engines: EditorLike) -> Description:
-        steps = engines.edit(engines.sample(1)[0], self.edits, instant=self.options["instant"]).steps
-        component = engines.components.get
-        sources = [component("instant edits" if step.kind == "instant" else f"edit {step.text}") for step in steps]
-        identity = {
+        steps, component = self._steps(engines), engines.components.get
+        sources = [component(SOURCES.get(step.kind, f"edit {step.text}")) for step in steps]
+        identity: dict[str, Any] = {
             "edits": sorted(
                 [step.text, step.strength, source or ""] for step, source in zip(steps, sources, strict=True)
             ),
-            "generator": component("generator"),
-            "encoder": component("inversion"),
-            "precision": [component(f"precision {graph}") for graph in ("edit", "invert", "compare")],
-            **{name: value for name, value in self.options.items() if name != "instant"},
+            "parser": [component("parser"), component("precision parse")],
+            **{name: value for name, value in self.options.items() if name not in ("instant", "like", "mask")},
         }
+        if "mask" in self.options:
+            identity["mask"] = short_hash(read_mask(self.options["mask"]).tobytes())
+        if self.options["plain"] or any(step.kind != "colour" for step in steps):
+            precisions = [component(f"precision {graph}") for graph in ("edit", "invert", "compare")]
+            identity |= {
+                "generator": component("generator"),
+                "encoder": component("inversion"),
+                "precision": precisions,
+            }
         return describe_job(engines, "edit", identity, steps)
+
+    def _steps(self, engines: EditorLike) -> tuple[Step, ...]:
+        options = {name: value for name, value in self.options.items() if name in ("instant", "plain", "like")}
+        return engines.plan(self.edits, **options)
 
     def run(self, engines: EditorLike, tasks: Sequence[Task]) -> Sequence[bytes]:
         (task,) = tasks

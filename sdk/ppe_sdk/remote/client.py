@@ -13,10 +13,20 @@ from ppe_sdk.batching import batched
 from ppe_sdk.clip.filters import ROBUST, FilterChoice
 from ppe_sdk.clip.tokenizer import clean_text
 from ppe_sdk.concurrency import Lazy
-from ppe_sdk.editing.arguments import Edits, Source, batch_rows, check_no_face_choice, is_picture, weighted_edits
+from ppe_sdk.editing.arguments import (
+    Edits,
+    Source,
+    batch_rows,
+    check_no_face_choice,
+    check_size,
+    is_picture,
+    weighted_edits,
+)
 from ppe_sdk.editing.latents import as_latents, check_sample_request
+from ppe_sdk.editing.masks import read_mask
 from ppe_sdk.editing.photos.face import Face
-from ppe_sdk.editing.photos.face_search import FaceChoice
+from ppe_sdk.editing.photos.face_search import FaceChoice, FoundFace
+from ppe_sdk.editing.plan import Step
 from ppe_sdk.editing.result import Edit
 from ppe_sdk.embedding.classification import TEMPLATE, Classification, prompts_for
 from ppe_sdk.embedding.text_spotting import Writing
@@ -101,6 +111,30 @@ class Client:
         _together(fill, range(len(latents)))
         return images
 
+    def faces(self, picture: Picture) -> list[FoundFace]:
+        with _naming([picture]):
+            answer = self._channel.call("FindFaces", self._picture(picture))
+        return [FoundFace((face.left, face.top, face.right, face.bottom), face.score) for face in answer.faces]
+
+    def parse(
+        self, source: Picture | Face, *, face: FaceChoice = None, aligned: bool = False, landmarks: Any = None
+    ) -> np.ndarray:
+        self._put_photo(request := pb.ParseRequest(), source, face, aligned, landmarks)
+        with _naming([source]):
+            return messages.read_mask(self._channel.call("Parse", request).parts)
+
+    def plan(
+        self,
+        edits: Edits,
+        strength: float = 1.0,
+        *,
+        instant: bool = False,
+        plain: bool = False,
+        like: Picture | None = None,
+    ) -> tuple[Step, ...]:
+        request = pb.PlanRequest(changes=_changes(edits, strength), instant=instant, plain=plain, like=self._like(like))
+        return messages.read_steps(self._channel.call("Plan", request).steps)
+
     def invert(
         self, picture: Picture, *, face: FaceChoice = None, aligned: bool = False, landmarks: Any = None
     ) -> Face:
@@ -120,19 +154,25 @@ class Client:
         aligned: bool = False,
         landmarks: Any = None,
         plain: bool = False,
+        like: Picture | None = None,
+        mask: Picture | None = None,
+        size: int | None = None,
     ) -> Edit:
-        changes = [
-            pb.Change(text=clean_text(_name(text)), strength=amount) for text, amount in weighted_edits(edits, strength)
-        ]
-        request = pb.EditRequest(changes=changes, instant=instant, plain=plain, encoding=self._encoding)
-        if is_picture(source):
-            request.photo.CopyFrom(messages.write_photo(self._picture(source), face, aligned, landmarks))  # type: ignore[arg-type]
+        check_size(size)
+        request = pb.EditRequest(
+            changes=_changes(edits, strength),
+            instant=instant,
+            plain=plain,
+            encoding=self._encoding,
+            like=self._like(like),
+            mask=None if mask is None else messages.write_mask(read_mask(mask)),
+            size=size,
+        )
+        if is_picture(source) or isinstance(source, Face):
+            self._put_photo(request, source, face, aligned, landmarks)
         else:
             check_no_face_choice(face, aligned, landmarks)
-            if isinstance(source, Face):
-                request.face.CopyFrom(messages.write_face(source, with_photo=True))
-            else:
-                request.latent.CopyFrom(messages.write_floats(as_latents(source, self._latent_shape, batch=False)[0]))
+            request.latent.CopyFrom(messages.write_floats(as_latents(source, self._latent_shape, batch=False)[0]))
         with _naming([source]):
             return messages.read_edit(self._channel.call("Edit", request))
 
@@ -146,12 +186,17 @@ class Client:
         face: FaceChoice = None,
         aligned: bool = False,
         plain: bool = False,
+        like: Picture | None = None,
+        size: int | None = None,
     ) -> list[Edit]:
-        rows = batch_rows(sources, edits, strength)
+        rows, message = batch_rows(sources, edits, strength), self._like(like)
+        like = None if message is None else messages.read_picture_message(message)  # An open file is read once.
 
         def one(number: int) -> Edit:
             with tag_item_errors(number):
-                return self.edit(*rows[number], instant=instant, face=face, aligned=aligned, plain=plain)
+                return self.edit(
+                    *rows[number], instant=instant, face=face, aligned=aligned, plain=plain, like=like, size=size
+                )
 
         return _together(one, range(len(rows)))
 
@@ -219,6 +264,23 @@ class Client:
             raise InputError(f"the picture is larger than the {limit // 10**6} MB that the server takes")
         return message
 
+    def _like(self, picture: Picture | None) -> pb.Picture | None:
+        return None if picture is None else self._picture(picture, for_editing=False)
+
+    def _put_photo(
+        self,
+        request: pb.EditRequest | pb.ParseRequest,
+        source: Picture | Face,
+        face: FaceChoice,
+        aligned: bool,
+        landmarks: Any,
+    ) -> None:
+        if isinstance(source, Face):
+            check_no_face_choice(face, aligned, landmarks)
+            request.face.CopyFrom(messages.write_face(source, with_photo=True))
+        else:
+            request.photo.CopyFrom(messages.write_photo(self._picture(source), face, aligned, landmarks))
+
     def _for_pictures(
         self, method: str, images: Pictures, choice: FilterChoice, wrap: Callable[[Any], Any] = lambda request: request
     ) -> Iterator[Any]:
@@ -243,6 +305,12 @@ class Client:
 
 def _ask_info(channel: Channel) -> pb.InfoResponse:
     return channel.call("Info", pb.InfoRequest())
+
+
+def _changes(edits: Edits, strength: float) -> list[pb.Change]:
+    return [
+        pb.Change(text=clean_text(_name(text)), strength=amount) for text, amount in weighted_edits(edits, strength)
+    ]
 
 
 def _name(value: Any) -> str:

@@ -1,14 +1,15 @@
 """The SDK's values to messages, and back. What is read is checked, since it comes from outside."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
+import cv2
 import numpy as np
 
-from ppe_sdk.editing.photos.face import Face
-from ppe_sdk.editing.photos.face_search import FaceChoice, check_face_choice
+from ppe_sdk.editing.photos.face import Face, frame_rows
+from ppe_sdk.editing.photos.face_search import FaceChoice, check_face_choice, face_numbers
 from ppe_sdk.editing.plan import Step
 from ppe_sdk.editing.result import Edit
 from ppe_sdk.errors import InputError
@@ -78,10 +79,13 @@ def check_encoding(encoding: int) -> int:
 
 def write_photo(picture: pb.Picture, face: FaceChoice, aligned: bool, landmarks: Any) -> pb.InvertRequest:
     points = check_face_choice(face, aligned, landmarks)
+    is_numbered = face is not None and not isinstance(face, str)
+    numbers = [min(max(number, -(2**31)), 2**31 - 1) for number in face_numbers(face)] if is_numbered else []
     return pb.InvertRequest(
         picture=picture,
-        face=int(np.clip(face, -(2**31), 2**31 - 1)) if isinstance(face, Integral) else None,
-        all_faces=True if face == "all" else None,
+        face=numbers[0] if len(numbers) == 1 else None,
+        faces=pb.FaceNumbers(numbers=numbers) if len(numbers) > 1 else None,
+        all_faces=True if isinstance(face, str) else None,
         aligned=True if aligned else None,
         landmarks=None if points is None else write_floats(points),
     )
@@ -90,7 +94,8 @@ def write_photo(picture: pb.Picture, face: FaceChoice, aligned: bool, landmarks:
 def write_face(face: Face, with_photo: bool) -> pb.Face:
     return pb.Face(
         picture=write_picture_message(face.photo) if with_photo else None,
-        frames=face.frame_rows().ravel().tolist(),
+        frames=frame_rows(face.frames).ravel().tolist(),
+        detected=frame_rows(face.detected).ravel().tolist(),
         latents=write_floats(face.latents),
         generator_name=face.generator["name"],
         generator_id=face.generator["id"],
@@ -99,14 +104,35 @@ def write_face(face: Face, with_photo: bool) -> pb.Face:
 
 def read_face(message: pb.Face, photo: Photo | None = None) -> Face:
     photo = photo or read_photo(read_picture_message(message.picture))
-    frames = np.array(message.frames[: len(message.frames) // 4 * 4]).reshape(-1, 4)
+    frames, detected = (np.array(row[: len(row) // 4 * 4]).reshape(-1, 4) for row in (message.frames, message.detected))
     generator = {"name": message.generator_name, "id": message.generator_id}
-    return Face.of(photo, frames, np.atleast_1d(read_floats(message.latents)), generator)
+    return Face.of(
+        photo, frames, np.atleast_1d(read_floats(message.latents)), generator, detected if len(detected) else None
+    )
+
+
+def write_mask(mask: np.ndarray) -> bytes:
+    return cv2.imencode(".png", mask)[1].tobytes()
+
+
+def read_mask(png: bytes) -> np.ndarray:
+    """One that a server wrote."""
+    return np.asarray(cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE))
+
+
+def write_steps(steps: Iterable[Step]) -> list[pb.Step]:
+    return [pb.Step(text=step.text, kind=step.kind, strength=step.strength) for step in steps]
+
+
+def read_steps(steps: Iterable[pb.Step]) -> tuple[Step, ...]:
+    return tuple(Step(step.text, step.kind, step.strength) for step in steps)
 
 
 def write_edit(edit: Edit, encoding: int) -> pb.EditResponse:
-    steps = [pb.Step(text=step.text, kind=step.kind, strength=step.strength) for step in edit.steps]
-    message = pb.EditResponse(protected_attributes=edit.protected, steps=steps, generated=edit.photo.generated)
+    steps, mask = write_steps(edit.steps), b"" if edit.mask.all() else write_mask(edit.mask)
+    message = pb.EditResponse(
+        protected_attributes=edit.protected, steps=steps, generated=edit.photo.generated, mask=mask
+    )
     write_picture_message(edit.photo, encoding, message.picture)
     return message
 
@@ -115,5 +141,5 @@ def read_edit(message: pb.EditResponse) -> Edit:
     photo = read_photo(read_picture_message(message.picture))
     metadata = Metadata.from_json(message.picture.metadata) if message.picture.metadata else photo.metadata
     photo = replace(photo, pixels=photo.pixels.copy(), metadata=metadata, generated=message.generated)
-    steps = tuple(Step(step.text, step.kind, step.strength) for step in message.steps)
-    return Edit(photo, tuple(message.protected_attributes), steps)
+    mask = read_mask(message.mask) if message.mask else np.full(photo.pixels.shape[:2], 255, np.uint8)
+    return Edit(photo, tuple(message.protected_attributes), read_steps(message.steps), mask)

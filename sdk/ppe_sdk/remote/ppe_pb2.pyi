@@ -58,32 +58,76 @@ class Pixels(_message.Message):
     def __init__(self, width: _Optional[int] = ..., height: _Optional[int] = ..., rgb: _Optional[bytes] = ..., alpha: _Optional[bytes] = ..., icc_profile: _Optional[bytes] = ..., tags: _Optional[_Mapping[int, str]] = ...) -> None: ...
 
 class InvertRequest(_message.Message):
-    __slots__ = ("picture", "face", "all_faces", "aligned", "landmarks")
+    __slots__ = ("picture", "face", "all_faces", "aligned", "landmarks", "faces")
     PICTURE_FIELD_NUMBER: _ClassVar[int]
     FACE_FIELD_NUMBER: _ClassVar[int]
     ALL_FACES_FIELD_NUMBER: _ClassVar[int]
     ALIGNED_FIELD_NUMBER: _ClassVar[int]
     LANDMARKS_FIELD_NUMBER: _ClassVar[int]
+    FACES_FIELD_NUMBER: _ClassVar[int]
     picture: Picture
     face: int
     all_faces: bool
     aligned: bool
     landmarks: Floats
-    def __init__(self, picture: _Optional[_Union[Picture, _Mapping]] = ..., face: _Optional[int] = ..., all_faces: _Optional[bool] = ..., aligned: _Optional[bool] = ..., landmarks: _Optional[_Union[Floats, _Mapping]] = ...) -> None: ...
+    faces: FaceNumbers
+    def __init__(self, picture: _Optional[_Union[Picture, _Mapping]] = ..., face: _Optional[int] = ..., all_faces: _Optional[bool] = ..., aligned: _Optional[bool] = ..., landmarks: _Optional[_Union[Floats, _Mapping]] = ..., faces: _Optional[_Union[FaceNumbers, _Mapping]] = ...) -> None: ...
+
+class FaceNumbers(_message.Message):
+    __slots__ = ("numbers",)
+    NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    numbers: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, numbers: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class FoundFace(_message.Message):
+    __slots__ = ("left", "top", "right", "bottom", "score")
+    LEFT_FIELD_NUMBER: _ClassVar[int]
+    TOP_FIELD_NUMBER: _ClassVar[int]
+    RIGHT_FIELD_NUMBER: _ClassVar[int]
+    BOTTOM_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    left: int
+    top: int
+    right: int
+    bottom: int
+    score: float
+    def __init__(self, left: _Optional[int] = ..., top: _Optional[int] = ..., right: _Optional[int] = ..., bottom: _Optional[int] = ..., score: _Optional[float] = ...) -> None: ...
+
+class FacesResponse(_message.Message):
+    __slots__ = ("faces",)
+    FACES_FIELD_NUMBER: _ClassVar[int]
+    faces: _containers.RepeatedCompositeFieldContainer[FoundFace]
+    def __init__(self, faces: _Optional[_Iterable[_Union[FoundFace, _Mapping]]] = ...) -> None: ...
+
+class ParseRequest(_message.Message):
+    __slots__ = ("photo", "face")
+    PHOTO_FIELD_NUMBER: _ClassVar[int]
+    FACE_FIELD_NUMBER: _ClassVar[int]
+    photo: InvertRequest
+    face: Face
+    def __init__(self, photo: _Optional[_Union[InvertRequest, _Mapping]] = ..., face: _Optional[_Union[Face, _Mapping]] = ...) -> None: ...
+
+class ParseResponse(_message.Message):
+    __slots__ = ("parts",)
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    parts: bytes
+    def __init__(self, parts: _Optional[bytes] = ...) -> None: ...
 
 class Face(_message.Message):
-    __slots__ = ("picture", "frames", "latents", "generator_name", "generator_id")
+    __slots__ = ("picture", "frames", "latents", "generator_name", "generator_id", "detected")
     PICTURE_FIELD_NUMBER: _ClassVar[int]
     FRAMES_FIELD_NUMBER: _ClassVar[int]
     LATENTS_FIELD_NUMBER: _ClassVar[int]
     GENERATOR_NAME_FIELD_NUMBER: _ClassVar[int]
     GENERATOR_ID_FIELD_NUMBER: _ClassVar[int]
+    DETECTED_FIELD_NUMBER: _ClassVar[int]
     picture: Picture
     frames: _containers.RepeatedScalarFieldContainer[float]
     latents: Floats
     generator_name: str
     generator_id: str
-    def __init__(self, picture: _Optional[_Union[Picture, _Mapping]] = ..., frames: _Optional[_Iterable[float]] = ..., latents: _Optional[_Union[Floats, _Mapping]] = ..., generator_name: _Optional[str] = ..., generator_id: _Optional[str] = ...) -> None: ...
+    detected: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, picture: _Optional[_Union[Picture, _Mapping]] = ..., frames: _Optional[_Iterable[float]] = ..., latents: _Optional[_Union[Floats, _Mapping]] = ..., generator_name: _Optional[str] = ..., generator_id: _Optional[str] = ..., detected: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Change(_message.Message):
     __slots__ = ("text", "strength")
@@ -94,7 +138,7 @@ class Change(_message.Message):
     def __init__(self, text: _Optional[str] = ..., strength: _Optional[float] = ...) -> None: ...
 
 class EditRequest(_message.Message):
-    __slots__ = ("photo", "face", "latent", "changes", "instant", "plain", "encoding")
+    __slots__ = ("photo", "face", "latent", "changes", "instant", "plain", "encoding", "like", "mask", "size")
     PHOTO_FIELD_NUMBER: _ClassVar[int]
     FACE_FIELD_NUMBER: _ClassVar[int]
     LATENT_FIELD_NUMBER: _ClassVar[int]
@@ -102,6 +146,9 @@ class EditRequest(_message.Message):
     INSTANT_FIELD_NUMBER: _ClassVar[int]
     PLAIN_FIELD_NUMBER: _ClassVar[int]
     ENCODING_FIELD_NUMBER: _ClassVar[int]
+    LIKE_FIELD_NUMBER: _ClassVar[int]
+    MASK_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
     photo: InvertRequest
     face: Face
     latent: Floats
@@ -109,7 +156,28 @@ class EditRequest(_message.Message):
     instant: bool
     plain: bool
     encoding: Encoding
-    def __init__(self, photo: _Optional[_Union[InvertRequest, _Mapping]] = ..., face: _Optional[_Union[Face, _Mapping]] = ..., latent: _Optional[_Union[Floats, _Mapping]] = ..., changes: _Optional[_Iterable[_Union[Change, _Mapping]]] = ..., instant: _Optional[bool] = ..., plain: _Optional[bool] = ..., encoding: _Optional[_Union[Encoding, str]] = ...) -> None: ...
+    like: Picture
+    mask: bytes
+    size: int
+    def __init__(self, photo: _Optional[_Union[InvertRequest, _Mapping]] = ..., face: _Optional[_Union[Face, _Mapping]] = ..., latent: _Optional[_Union[Floats, _Mapping]] = ..., changes: _Optional[_Iterable[_Union[Change, _Mapping]]] = ..., instant: _Optional[bool] = ..., plain: _Optional[bool] = ..., encoding: _Optional[_Union[Encoding, str]] = ..., like: _Optional[_Union[Picture, _Mapping]] = ..., mask: _Optional[bytes] = ..., size: _Optional[int] = ...) -> None: ...
+
+class PlanRequest(_message.Message):
+    __slots__ = ("changes", "instant", "plain", "like")
+    CHANGES_FIELD_NUMBER: _ClassVar[int]
+    INSTANT_FIELD_NUMBER: _ClassVar[int]
+    PLAIN_FIELD_NUMBER: _ClassVar[int]
+    LIKE_FIELD_NUMBER: _ClassVar[int]
+    changes: _containers.RepeatedCompositeFieldContainer[Change]
+    instant: bool
+    plain: bool
+    like: Picture
+    def __init__(self, changes: _Optional[_Iterable[_Union[Change, _Mapping]]] = ..., instant: _Optional[bool] = ..., plain: _Optional[bool] = ..., like: _Optional[_Union[Picture, _Mapping]] = ...) -> None: ...
+
+class PlanResponse(_message.Message):
+    __slots__ = ("steps",)
+    STEPS_FIELD_NUMBER: _ClassVar[int]
+    steps: _containers.RepeatedCompositeFieldContainer[Step]
+    def __init__(self, steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ...) -> None: ...
 
 class Step(_message.Message):
     __slots__ = ("text", "kind", "strength")
@@ -122,16 +190,18 @@ class Step(_message.Message):
     def __init__(self, text: _Optional[str] = ..., kind: _Optional[str] = ..., strength: _Optional[float] = ...) -> None: ...
 
 class EditResponse(_message.Message):
-    __slots__ = ("picture", "protected_attributes", "steps", "generated")
+    __slots__ = ("picture", "protected_attributes", "steps", "generated", "mask")
     PICTURE_FIELD_NUMBER: _ClassVar[int]
     PROTECTED_ATTRIBUTES_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
     GENERATED_FIELD_NUMBER: _ClassVar[int]
+    MASK_FIELD_NUMBER: _ClassVar[int]
     picture: Picture
     protected_attributes: _containers.RepeatedScalarFieldContainer[str]
     steps: _containers.RepeatedCompositeFieldContainer[Step]
     generated: bool
-    def __init__(self, picture: _Optional[_Union[Picture, _Mapping]] = ..., protected_attributes: _Optional[_Iterable[str]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., generated: _Optional[bool] = ...) -> None: ...
+    mask: bytes
+    def __init__(self, picture: _Optional[_Union[Picture, _Mapping]] = ..., protected_attributes: _Optional[_Iterable[str]] = ..., steps: _Optional[_Iterable[_Union[Step, _Mapping]]] = ..., generated: _Optional[bool] = ..., mask: _Optional[bytes] = ...) -> None: ...
 
 class EditItem(_message.Message):
     __slots__ = ("id", "request")

@@ -17,9 +17,11 @@ import numpy as np
 from ppe_sdk.bundle.manifest import GeneratorInfo
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip.filters import NO_FILTER, ROBUST
+from ppe_sdk.editing.arguments import Source
 from ppe_sdk.editing.editor import Editor
 from ppe_sdk.editing.photos.face import Face
-from ppe_sdk.editing.photos.face_search import FaceChoice
+from ppe_sdk.editing.photos.face_search import FaceChoice, FoundFace
+from ppe_sdk.editing.plan import Step
 from ppe_sdk.editing.result import Edit
 from ppe_sdk.embedding.classification import TEMPLATE, Classification
 from ppe_sdk.embedding.embedder import Embedder
@@ -46,6 +48,17 @@ class FaceSelection:
     face: FaceChoice = None
     aligned: bool = False
     landmarks: Any = None
+
+
+@dataclass(frozen=True)
+class EditOptions:
+    """As `Editor.edit` takes them."""
+
+    instant: bool = False
+    plain: bool = False
+    like: Picture | None = None
+    mask: Picture | None = None
+    size: int | None = None
 
 
 @dataclass(frozen=True)
@@ -102,25 +115,43 @@ class Service:
     def close(self) -> None:
         self._opened.close()
 
-    async def edit_photo(
+    async def edit(
         self,
-        decode: Callable[[], tuple[Picture | Face, FaceSelection]],
+        decode: Callable[[], tuple[Source, FaceSelection, EditOptions]],
         edits: dict[str, float],
         encode: Callable[[Edit], T],
-        *,
-        instant: bool = False,
-        plain: bool = False,
+    ) -> T:
+        def work() -> T:
+            editor = self._editor
+            source, selection, options = decode()
+            return encode(editor.edit(source, edits, **vars(selection), **vars(options)))
+
+        return await _run_on(self._photo_threads, work)
+
+    async def plan(self, edits: dict[str, float], decode: Callable[[], EditOptions], has_like: bool) -> Sequence[Step]:
+        def work() -> Sequence[Step]:
+            editor, options = self._editor, decode()
+            return editor.plan(edits, instant=options.instant, plain=options.plain, like=options.like)
+
+        return await _run_on(self._photo_threads if has_like else self._codec_threads, work)
+
+    async def faces(self, decode: Callable[[], Picture]) -> Sequence[FoundFace]:
+        return await _run_on(self._photo_threads, lambda: self._editor.faces(decode()))
+
+    async def parse(
+        self, decode: Callable[[], tuple[Picture | Face, FaceSelection]], encode: Callable[[np.ndarray], T]
     ) -> T:
         def work() -> T:
             editor = self._editor
             source, selection = decode()
-            return encode(editor.edit(source, edits, instant=instant, plain=plain, **vars(selection)))
+            return encode(editor.parse(source, **vars(selection)))
 
         return await _run_on(self._photo_threads, work)
 
     async def edit_latent(
         self, latent: np.ndarray, edits: dict[str, float], encode: Callable[[Edit], T], *, instant: bool = False
     ) -> T:
+        """With no other options, so that it can share a batch."""
         try:
             (edit,) = await self._latent_batcher.submit(
                 batched_calls.EditLatents(self._editor, instant), [(latent, edits)]

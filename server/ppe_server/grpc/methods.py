@@ -1,19 +1,20 @@
 """The methods of the gRPC contract. Each turns its message into a call of the service, and the result into one."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ppe_sdk.editing.arguments import stack_edits
+from ppe_sdk.editing.arguments import Source, stack_edits
 from ppe_sdk.editing.photos.face import Face
-from ppe_sdk.editing.photos.face_search import FaceChoice
+from ppe_sdk.editing.photos.face_search import MAX_FACES, FaceChoice
 from ppe_sdk.errors import InputError
 from ppe_sdk.images.photo import Picture
 from ppe_sdk.remote import messages
 from ppe_sdk.remote import ppe_pb2 as pb
-from ppe_server.core.service import FaceSelection, PictureDecoders, Service
+from ppe_server.core.service import EditOptions, FaceSelection, PictureDecoders, Service
 
 Method = Callable[[Service, Any], Awaitable[Any]]
 
@@ -22,6 +23,9 @@ def unary_methods(max_message_bytes: int) -> dict[str, Method]:
     """By their names in the contract."""
     return {
         "Edit": edit,
+        "Plan": _plan,
+        "FindFaces": _find_faces,
+        "Parse": _parse,
         "Invert": _invert,
         "Sample": _sample,
         "Render": _render,
@@ -35,24 +39,36 @@ def unary_methods(max_message_bytes: int) -> dict[str, Method]:
 
 async def edit(service: Service, request: pb.EditRequest) -> pb.EditResponse:
     encode = partial(messages.write_edit, encoding=messages.check_encoding(request.encoding))
-    edits = stack_edits(
-        (change.text, change.strength if change.HasField("strength") else 1) for change in request.changes
-    )
+    edits, source = _edits(request), request.WhichOneof("source")
+    if source is None:
+        raise InputError("an edit needs a photo, a face or a latent")
+    if source == "latent" and not (request.HasField("like") or request.mask or request.size):
+        return await service.edit_latent(messages.read_floats(request.latent), edits, encode, instant=request.instant)
 
-    def decode() -> tuple[Picture | Face, FaceSelection]:
-        if request.HasField("face"):
-            return messages.read_face(request.face), FaceSelection()
-        return _read_photo(request.photo)
+    def decode() -> tuple[Source, FaceSelection, EditOptions]:
+        options = replace(_read_options(request), mask=request.mask or None, size=request.size or None)
+        if source == "latent":
+            return messages.read_floats(request.latent), FaceSelection(), options
+        return *_read_photo_or_face(request), options
 
-    match request.WhichOneof("source"):
-        case None:
-            raise InputError("an edit needs a photo, a face or a latent")
-        case "latent":
-            return await service.edit_latent(
-                messages.read_floats(request.latent), edits, encode, instant=request.instant
-            )
-        case _:
-            return await service.edit_photo(decode, edits, encode, instant=request.instant, plain=request.plain)
+    return await service.edit(decode, edits, encode)
+
+
+async def _plan(service: Service, request: pb.PlanRequest) -> pb.PlanResponse:
+    steps = await service.plan(_edits(request), partial(_read_options, request), request.HasField("like"))
+    return pb.PlanResponse(steps=messages.write_steps(steps))
+
+
+async def _find_faces(service: Service, request: pb.Picture) -> pb.FacesResponse:
+    response = pb.FacesResponse()
+    for face in await service.faces(partial(messages.read_picture_message, request)):
+        left, top, right, bottom = face.box
+        response.faces.add(left=left, top=top, right=right, bottom=bottom, score=face.score)
+    return response
+
+
+async def _parse(service: Service, request: pb.ParseRequest) -> pb.ParseResponse:
+    return pb.ParseResponse(parts=await service.parse(partial(_read_photo_or_face, request), messages.write_mask))
 
 
 async def _invert(service: Service, request: pb.InvertRequest) -> pb.Face:
@@ -115,8 +131,27 @@ async def _info(max_message_bytes: int, service: Service, request: pb.InfoReques
     return response
 
 
+def _edits(request: pb.EditRequest | pb.PlanRequest) -> dict[str, float]:
+    return stack_edits(
+        (change.text, change.strength if change.HasField("strength") else 1) for change in request.changes
+    )
+
+
+def _read_options(request: pb.EditRequest | pb.PlanRequest) -> EditOptions:
+    like = messages.read_picture_message(request.like) if request.HasField("like") else None
+    return EditOptions(request.instant, request.plain, like)
+
+
+def _read_photo_or_face(request: pb.EditRequest | pb.ParseRequest) -> tuple[Picture | Face, FaceSelection]:
+    if request.HasField("face"):
+        return messages.read_face(request.face), FaceSelection()
+    return _read_photo(request.photo)
+
+
 def _read_photo(request: pb.InvertRequest) -> tuple[Picture, FaceSelection]:
     face: FaceChoice = "all" if request.all_faces else None
+    if request.HasField("faces"):
+        face = request.faces.numbers[: MAX_FACES + 1]
     landmarks = messages.read_floats(request.landmarks) if request.HasField("landmarks") else None
     selection = FaceSelection(request.face if request.HasField("face") else face, request.aligned, landmarks)
     return messages.read_picture_message(request.picture), selection

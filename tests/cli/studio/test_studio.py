@@ -83,7 +83,7 @@ def test_editing(page, portraits, editor, tmp_path):
     page.find("#photo input[type=file]").send_keys(str(photo))
     page.type("text-1", "with glasses")
     page.type("strength-0", "0.8")
-    page.until(lambda _: page.value("steps") == "grey hair (trained) at 0.8; with glasses (trained) at 1")
+    page.until(lambda _: page.value("steps") == "grey hair (colour) at 0.8; with glasses (trained) at 1")
     page.until(lambda _: page.find("#comparison img").get_property("naturalWidth") == 800)
     page.keep_picture("editing")
     page.find("#download").click()

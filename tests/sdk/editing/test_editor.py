@@ -109,7 +109,7 @@ def test_a_generator_with_no_atlas(tiny_bundle):
     with Editor(tiny_bundle) as editor:
         latent = editor.sample(1)[0]
         with pytest.raises(BundleError, match="ppe train atlas --bundle"):
-            editor.edit(latent, "grey hair")
+            editor.edit(latent, "smiling")
         with pytest.raises(ModelError, match=r"pale\.edit\.safetensors was made for another generator: mobile"):
             editor.edit(latent, DIRECTIONS.shipped / "pale.edit.safetensors")
     with pytest.raises(BackendError, match="closed"):

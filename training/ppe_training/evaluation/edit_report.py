@@ -68,7 +68,7 @@ def evaluate_edits(
     opened = Bundle(bundle)
     recogniser = open_face_embedder(optional_path(face_embedder), optional_path(face_detector))
     with Editor(bundle, backend, precision) as editor:
-        edits = [edit_from_text(editor, text, instant) for text in commands]
+        edits = [edit_from_text(editor, text, instant, photos is not None) for text in commands]
         edits += [edit_from_file(editor, opened.generator, local_path(path)) for path in files]
         subjects: np.ndarray | list[Face]
         if photos:

@@ -29,8 +29,9 @@ class EditUnderTest:
     apply: Callable[[Any, float], np.ndarray]
 
 
-def edit_from_text(editor: Editor, text: str, instant: bool = False) -> EditUnderTest:
-    kind = editor.edit(editor.sample(1)[0], text, instant=instant).kind  # A bad text fails now, not minutes later.
+def edit_from_text(editor: Editor, text: str, instant: bool = False, on_photos: bool = False) -> EditUnderTest:
+    kinds = {step.kind for step in editor.plan(text, instant=instant, plain=not on_photos)}
+    kind = kinds.pop() if len(kinds) == 1 else "mixed"
     clauses = parse_request(text)
     command, sign = (clauses[0].attribute, 1 if clauses[0].amount > 0 else -1) if len(clauses) == 1 else (text, 1)
     return EditUnderTest(

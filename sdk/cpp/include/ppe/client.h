@@ -42,6 +42,9 @@ class Client {
   v1::EditResponse Edit(const v1::EditRequest& request) const;
   v1::EditResponse Edit(const std::string& picture, const std::string& text, double strength = 1.0,
                         v1::Encoding encoding = v1::ENCODING_PNG) const;
+  v1::PlanResponse Plan(const v1::PlanRequest& request) const;
+  v1::FacesResponse FindFaces(const std::string& picture) const;
+  v1::ParseResponse Parse(const v1::ParseRequest& request) const;
   // The face holds the picture again, so it can go straight into an EditRequest.
   v1::Face Invert(const v1::InvertRequest& request) const;
   // One latent [rows, width] for each face.

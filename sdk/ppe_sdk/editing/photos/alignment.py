@@ -1,5 +1,6 @@
 """FFHQ's alignment. Photo coordinates are x right and y down, with pixel centres at whole numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -24,6 +25,8 @@ HIGHLIGHT_PERCENTILE, EXPOSURE_SAMPLES = 99, 64
 SIDE_PER_EYE_DISTANCE, SIDE_PER_MOUTH_DISTANCE, CENTRE_BELOW_EYES = 4, 3.6, 0.1
 # From brows to mouth, as shares of the side: the centre's height, half the width, half the height.
 INNER_FACE = (0.58, 0.23, 0.28)
+# Two frames show one face if their centres are nearer than this share of their side.
+SAME_FACE_DISTANCE = 0.25
 # A crop averages about this many of the photo's pixels along each side of one of its own.
 SAMPLES_PER_PIXEL = 3
 
@@ -55,15 +58,28 @@ class FaceFrame:
     def side(self) -> float:
         return abs(self.across)
 
+    def shows_same_face(self, other: "FaceFrame") -> bool:
+        return abs(self.centre - other.centre) < SAME_FACE_DISTANCE * max(self.side, other.side)
+
     def turned(self, degrees: float) -> "FaceFrame":
         return FaceFrame(self.centre, complex(self.across * np.exp(1j * np.radians(degrees))))
 
     def scaled(self, factor: float) -> "FaceFrame":
         return FaceFrame(self.centre, self.across * factor)
 
+    def resized(self, factor: float) -> "FaceFrame":
+        """The same square in a copy of the photo that is `factor` times as large."""
+        return FaceFrame((self.centre + 0.5 + 0.5j) * factor - 0.5 - 0.5j, self.across * factor)
+
     def moved(self, shift: complex, turn: complex) -> "FaceFrame":
         """`shift` is in its own axes, as shares of its side."""
         return FaceFrame(self.centre + shift * self.across, self.across * turn)
+
+    def places(self, shape: Sequence[int]) -> np.ndarray:
+        """Where the pixels of a photo of this shape lie: complex, in its own axes and sides, from its centre."""
+        return ((np.arange(shape[1]) + 1j * np.arange(shape[0])[:, None] - self.centre) / self.across).astype(
+            np.complex64
+        )
 
     def matrix(self, size: int) -> np.ndarray:
         """[2,3], from the pixels of a crop of this size to the photo's."""
@@ -102,9 +118,9 @@ class FaceFrame:
 
     def inside(self, shape: tuple[int, ...], size: int) -> np.ndarray:
         """Float32 [size, size]: 1 where the crop shows the photo, and 0 past its edge."""
-        matrix, (height, width) = self.matrix(size), shape[:2]
-        x, y = np.tensordot(matrix[:, :2], np.mgrid[:size, :size][::-1], 1) + matrix[:, 2, None, None]
-        return ((x >= -0.5) & (x <= width - 0.5) & (y >= -0.5) & (y <= height - 0.5)).astype(np.float32)
+        matrix, steps = self.matrix(size).astype(np.float32), np.arange(size, dtype=np.float32)
+        x, y = (across * steps + (down * steps + start)[:, None] for across, down, start in matrix)
+        return ((x >= -0.5) & (x <= shape[1] - 0.5) & (y >= -0.5) & (y <= shape[0] - 0.5)).astype(np.float32)
 
 
 def read_landmarks(landmarks: Any) -> np.ndarray:

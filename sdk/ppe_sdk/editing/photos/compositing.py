@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ppe_sdk.editing.attribute_regions import regions_of
-from ppe_sdk.editing.photos.blend_masks import allowed_mask, around_hairline, below_hairline, change_mask
+from ppe_sdk.editing.photos.blend_masks import AllowedMasks, below_hairline, change_mask
 from ppe_sdk.editing.photos.image_ops import blurred, colour_distance, dilated, resized, smoothstep
 from ppe_sdk.editing.photos.optical_flow import FLOW_SIZE, flow_between, warped
 from ppe_sdk.editing.photos.paste_back import Layer
@@ -35,8 +35,8 @@ TO_GREY = np.tile(np.array([0.299, 0.587, 0.114], np.float32), (3, 1))
 class Compositor:
     """For one face. `crop` is the aligned photo, brightened by `gain`, and `unedited` the render of its latent."""
 
-    def __init__(self, crop: np.ndarray, gain: float, unedited: np.ndarray) -> None:
-        self._size, self._unedited = len(crop), unedited
+    def __init__(self, crop: np.ndarray, gain: float, unedited: np.ndarray, allowed: AllowedMasks) -> None:
+        self._size, self._unedited, self._allowed = len(crop), unedited, allowed
         self._registration = blurred(flow_between(crop, unedited), REGISTRATION_BLUR)
         self._before = self._registered(unedited)
         small_photo, self._small_before = _small(crop), _small(self._before)
@@ -50,7 +50,7 @@ class Compositor:
             return None
         after = self._registered(edited)
         small_after = _small(after)
-        allowed = np.max([allowed_mask(step) for step in steps if step.strength], 0)
+        allowed = np.max([self._allowed.of(step) for step in steps if step.strength], 0)
         mask = change_mask(colour_distance(small_after, self._small_before) * allowed) * allowed
         shift = self._movement(after, mask, steps)
         new = self._new_content(small_after, shift, mask, allowed)
@@ -85,7 +85,7 @@ class Compositor:
         misfit = dilated(warped(self._misfit, shift), MISFIT_DILATION)
         gaps = smoothstep(blurred(misfit, DETAIL_BLUR), *MISFIT_RANGE)
         gaps *= smoothstep(blurred(new, NEAR_NEW_BLUR), *NEAR_NEW_RANGE)
-        return np.maximum(new, gaps * allowed * around_hairline())
+        return np.maximum(new, gaps * allowed * self._allowed.around_hairline())
 
 
 def _small(picture: np.ndarray) -> np.ndarray:

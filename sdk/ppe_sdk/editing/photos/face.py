@@ -1,5 +1,6 @@
 """An inverted photo, and its file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -28,17 +29,16 @@ class Face:
     """float32 [faces, rows, width]."""
     generator: dict[str, str]
     """The name and id of the generator that the latents belong to."""
+    detected: tuple[FaceFrame, ...] = field(default=(), repr=False)
+    """Where the faces were found, before inversion moved their frames. The parser looks there, if it is known."""
 
     def save(self, path: PathLike) -> None:
         """The file holds the whole photo, losslessly, and no location."""
         photo = np.frombuffer(encode_picture(self.photo, "PNG"), np.uint8)
-        arrays = {"photo": photo, "frames": self.frame_rows(), "latents": self.latents}
+        arrays = {"photo": photo, "frames": frame_rows(self.frames), "latents": self.latents}
+        arrays |= {"detected": frame_rows(self.detected)} if self.detected else {}
         details = {"generator": self.generator, "metadata": self.photo.metadata.to_json()}
         write_bytes(Path(path), arrayfile.encode("face", arrays, details))
-
-    def frame_rows(self) -> np.ndarray:
-        """[faces, 4]: the x and y of each frame's centre, and of its `across`."""
-        return np.array([(frame.centre, frame.across) for frame in self.frames]).view(np.float64)
 
     @classmethod
     def load(cls, path: PathLike) -> "Face":
@@ -48,12 +48,27 @@ class Face:
             photo = read_photo(arrays["photo"].tobytes())
             if "metadata" in details:  # Without it, the PNG's own is all there is.
                 photo = replace(photo, metadata=Metadata.from_json(details["metadata"]))
-            return cls.of(photo, arrays["frames"], arrays["latents"], generator)
+            return cls.of(photo, arrays["frames"], arrays["latents"], generator, arrays.get("detected"))
 
     @classmethod
-    def of(cls, photo: Photo, frames: np.ndarray, latents: np.ndarray, generator: dict[str, str]) -> "Face":
+    def of(
+        cls,
+        photo: Photo,
+        frames: np.ndarray,
+        latents: np.ndarray,
+        generator: dict[str, str],
+        detected: np.ndarray | None,
+    ) -> "Face":
         """From parts that came from outside."""
-        if frames.shape != (len(latents), 4) or not 0 < len(frames) <= MAX_FACES:
-            raise InputError(f"a face needs 1 to {MAX_FACES} frames, and a latent for each")
-        checked = tuple(check_frame(FaceFrame(complex(x, y), complex(u, v)), photo.pixels) for x, y, u, v in frames)
-        return cls(photo, checked, latents, generator)
+
+        def checked(rows: np.ndarray) -> tuple[FaceFrame, ...]:
+            if rows.shape != (len(latents), 4) or not 0 < len(rows) <= MAX_FACES:
+                raise InputError(f"a face needs 1 to {MAX_FACES} frames, and a latent for each")
+            return tuple(check_frame(FaceFrame(complex(x, y), complex(u, v)), photo.pixels) for x, y, u, v in rows)
+
+        return cls(photo, checked(frames), latents, generator, () if detected is None else checked(detected))
+
+
+def frame_rows(frames: Sequence[FaceFrame]) -> np.ndarray:
+    """[faces, 4]: the x and y of each frame's centre, and of its `across`."""
+    return np.array([(frame.centre, frame.across) for frame in frames], complex).view(np.float64)

@@ -1,5 +1,6 @@
 """Finding the faces of a photo, and choosing among them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 from numbers import Integral
@@ -12,7 +13,9 @@ from ppe_sdk.editing.photos.alignment import FaceFrame, exposure_gain, read_land
 from ppe_sdk.editing.photos.detectors import Detector
 from ppe_sdk.errors import FaceIndexError, FaceTooSmallError, InputError, NoFaceError
 
-FaceChoice = int | Literal["all"] | None
+FaceChoice = int | Sequence[int] | Literal["all"] | None
+# Whether a frame that the detector found holds a human face.
+FaceCheck = Callable[[FaceFrame], bool]
 
 # The frame is about twice as wide as the face.
 LEAST_SIDE = 80
@@ -30,14 +33,27 @@ THOROUGH_SIZE = 1280
 # The smallest search cannot miss a face whose frame has this share of the photo's side.
 LARGE_FACE = 1 / 3
 ROTATIONS = (90, -90, 180, 45, -45)
-# Two frames show one face if their centres are nearer than this share of their side.
-SAME_FACE_DISTANCE = 0.25
+# A face's neighbours are sought in a square this many times its frame, at this size. Their frames' centres lie within
+# this share of the two sides together.
+NEIGHBOURHOOD, NEIGHBOURHOOD_SIZE, NEIGHBOUR_DISTANCE, MAX_NEIGHBOURS = 3.0, 256, 0.65, 4
 
 # Each candidate is detected again, upright and enlarged. That gives exact landmarks, and a score that can be trusted.
 CLOSE_UP_SIZE, CLOSE_UP_MARGIN = 256, 1.25
 MAX_REFINEMENTS, CONVERGED = 4, 0.02
 # The scores from which a rotated close-up is refined, from which a face counts, and from which no rotation is tried.
 PROMISING_SCORE, CONFIRMED_SCORE, CERTAIN_SCORE = 0.7, 0.8, 0.9
+# Only human faces reach this score, so from here the parser is not asked.
+HUMAN_SCORE = 0.93
+# The box of a face from brow to chin, in sides from its frame's centre.
+BOX_CORNERS = np.array([-0.24 - 0.24j, 0.24 - 0.24j, -0.24 + 0.39j, 0.24 + 0.39j])
+
+
+@dataclass(frozen=True)
+class FoundFace:
+    box: tuple[int, int, int, int]
+    """Left, top, right and bottom, in pixels of the upright photo."""
+    score: float
+    """How sure the detector is, from 0.8 to 1."""
 
 
 @dataclass(frozen=True)
@@ -46,17 +62,25 @@ class _Detection:
     frame: FaceFrame
 
     def overlaps(self, other: "_Detection") -> bool:
-        distance = abs(self.frame.centre - other.frame.centre)
-        return distance < SAME_FACE_DISTANCE * max(self.frame.side, other.frame.side)
+        return self.frame.shows_same_face(other.frame)
 
 
 def check_face_choice(face: FaceChoice, aligned: bool, landmarks: Any) -> np.ndarray | None:
     """Returns the landmarks as an array."""
-    if not (face is None or (isinstance(face, str) and face == "all") or isinstance(face, Integral)):
-        raise InputError(f'face must be a number from 0 or "all", not {face!r}')
+    if not (face is None or (isinstance(face, str) and face == "all")):
+        face_numbers(face)
     if sum([face is not None, bool(aligned), landmarks is not None]) > 1:
         raise InputError("give only one of face, aligned and landmarks")
     return None if landmarks is None else read_landmarks(landmarks)
+
+
+def face_numbers(face: Any) -> list[int]:
+    """From one number or a list of them. They are in order, and each comes once."""
+    given = face.tolist() if isinstance(face, np.ndarray) else face
+    numbers = given if isinstance(given, list | tuple | range) else [given]
+    if not 0 < len(numbers) <= MAX_FACES or not all(isinstance(number, Integral) for number in numbers):
+        raise InputError(f'face must be a number from 0, a list of up to {MAX_FACES}, or "all", not {repr(face)[:60]}')
+    return sorted(set(map(int, numbers)))
 
 
 def given_frame(pixels: np.ndarray, face: FaceChoice, aligned: bool, landmarks: Any) -> FaceFrame | None:
@@ -78,23 +102,50 @@ def check_frame(frame: FaceFrame, pixels: np.ndarray) -> FaceFrame:
     return _large_enough(frame)
 
 
-def find_frames(detector: Detector, pixels: np.ndarray, face: FaceChoice) -> list[FaceFrame]:
-    """The largest face, the one at this place counted from the left, or all that are large enough."""
-    detections = _search(detector, pixels, thorough=face is not None)
-    frames = sorted((detection.frame for detection in detections), key=lambda frame: frame.centre.real)
+def list_faces(detector: Detector, pixels: np.ndarray, is_face: FaceCheck) -> list[FoundFace]:
+    """From left to right, as `find_frames` numbers them."""
+    found, limits = [], pixels.shape[1::-1]
+    for detection in _search(detector, pixels, is_face, thorough=True):
+        corners = (detection.frame.centre + detection.frame.across * BOX_CORNERS).view(np.float64).reshape(-1, 2)
+        box = np.clip([corners.min(0), corners.max(0)], 0, limits).round().astype(int)
+        found.append(FoundFace(tuple(box.ravel().tolist()), detection.score))
+    return found
+
+
+def find_frames(
+    detector: Detector, pixels: np.ndarray, face: FaceChoice, is_face: FaceCheck = lambda frame: True
+) -> list[FaceFrame]:
+    """The largest face, those at these places counted from the left, or all that are large enough."""
+    frames = [detection.frame for detection in _search(detector, pixels, is_face, thorough=face is not None)]
     if not frames:
         raise NoFaceError("no face was found in the picture")
     largest = _large_enough(max(frames, key=lambda frame: frame.side))
     if face is None:
         return [largest]
-    if face == "all":
+    if isinstance(face, str):
         frames = [frame for frame in frames if frame.side >= LEAST_SIDE]
         if len(frames) > MAX_FACES:
             raise InputError(f"the picture has {len(frames)} faces, and at most {MAX_FACES} are edited at once")
         return frames
-    if not 0 <= face < len(frames):
-        raise FaceIndexError(f"there is no face {face}: the picture has {len(frames)}, numbered from 0 on the left")
-    return [_large_enough(frames[face])]
+    for number in (numbers := face_numbers(face)):
+        if not 0 <= number < len(frames):
+            raise FaceIndexError(
+                f"there is no face {number}: the picture has {len(frames)}, numbered from 0 on the left"
+            )
+    return [_large_enough(frames[number]) for number in numbers]
+
+
+def find_neighbours(detector: Detector, pixels: np.ndarray, frame: FaceFrame) -> list[FaceFrame]:
+    """The nearest faces whose heads may touch this one's. A half hidden face counts too."""
+    found = _detect(detector, pixels, frame.scaled(NEIGHBOURHOOD), NEIGHBOURHOOD_SIZE)
+    distances = {
+        other.frame: abs(other.frame.centre - frame.centre) / (other.frame.side + frame.side)
+        for other in found
+        if not frame.shows_same_face(other.frame)
+    }
+    nearest = sorted((other for other in distances if distances[other] < NEIGHBOUR_DISTANCE), key=distances.__getitem__)
+    refined = (_refine(detector, pixels, other, 2) for other in nearest[:MAX_NEIGHBOURS])
+    return [other.frame for other in refined if other.score and not frame.shows_same_face(other.frame)]
 
 
 def _large_enough(frame: FaceFrame) -> FaceFrame:
@@ -105,32 +156,48 @@ def _large_enough(frame: FaceFrame) -> FaceFrame:
     return frame
 
 
-def _search(detector: Detector, pixels: np.ndarray, thorough: bool) -> list[_Detection]:
-    """Upright at growing sizes, until no face that matters can be left. Then, if nothing was found, rotated."""
+def _search(detector: Detector, pixels: np.ndarray, is_face: FaceCheck, thorough: bool) -> list[_Detection]:
+    """Upright at growing sizes, until no face that matters can be left. Then, if nothing was found, rotated.
+
+    From left to right. Unless it is `thorough`, only the largest is sure to be among them.
+    """
     whole = FaceFrame.whole(pixels)
     quick_sizes = SEARCH_SIZES[:2]
     larger_sizes = [size for before, size in pairwise(SEARCH_SIZES[1:]) if whole.side > LEAST_GAIN_IN_DETAIL * before]
+    seen: list[_Detection] = []
     found: list[_Detection] = []
+
+    def look(view: FaceFrame, size: int) -> None:
+        for new in sorted(_new_faces(seen, detector, pixels, view, size), key=lambda new: -new.frame.side):
+            matters = thorough or all(new.frame.side > other.frame.side for other in found)
+            if matters and (new.score >= HUMAN_SCORE or is_face(new.frame)):
+                found.append(new)
+
     for size in [*quick_sizes, *larger_sizes]:
         has_large_face = any(detection.frame.side > LARGE_FACE * whole.side for detection in found)
         is_enough = has_large_face if size in quick_sizes else bool(found)
         if is_enough and not (thorough and size <= THOROUGH_SIZE):
             break
-        _add_new_faces(found, detector, pixels, whole, size)
+        look(whole, size)
     for size, degrees in product(quick_sizes, ROTATIONS):
         if found:
             break
-        _add_new_faces(found, detector, pixels, whole.turned(degrees), size)
-    return found
+        look(whole.turned(degrees), size)
+    return sorted(found, key=lambda detection: detection.frame.centre.real)
 
 
-def _add_new_faces(found: list[_Detection], detector: Detector, pixels: np.ndarray, view: FaceFrame, size: int) -> None:
+def _new_faces(
+    seen: list[_Detection], detector: Detector, pixels: np.ndarray, view: FaceFrame, size: int
+) -> list[_Detection]:
+    """They are added to `seen` too."""
+    known = len(seen)
     for candidate in _detect(detector, pixels, view, size)[:MAX_CANDIDATES]:
-        if any(map(candidate.overlaps, found)):
+        if any(map(candidate.overlaps, seen)):
             continue
         confirmed = _confirm(detector, pixels, candidate.frame)
-        if confirmed.score >= CONFIRMED_SCORE and not any(map(confirmed.overlaps, found)):
-            found.append(confirmed)
+        if confirmed.score >= CONFIRMED_SCORE and not any(map(confirmed.overlaps, seen)):
+            seen.append(confirmed)
+    return seen[known:]
 
 
 def _detect(detector: Detector, pixels: np.ndarray, view: FaceFrame, size: int) -> list[_Detection]:

@@ -1,76 +1,70 @@
-"""The photo half of `Editor`."""
+"""The generator's edits of photos: inverting faces, and carrying what it draws back."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ppe_sdk.concurrency import Lazy
+from ppe_sdk.editing.parsing.person import Person
 from ppe_sdk.editing.photos.alignment import aligned_crop
+from ppe_sdk.editing.photos.blend_masks import AllowedMasks
 from ppe_sdk.editing.photos.compositing import Compositor
-from ppe_sdk.editing.photos.detectors import Detector, open_detector
 from ppe_sdk.editing.photos.face import Face
-from ppe_sdk.editing.photos.face_search import SEARCH_SIZES, FaceChoice, find_frames, given_frame
-from ppe_sdk.editing.photos.hair_recolouring import WIDENING, is_hair_colour, recolour_hair
 from ppe_sdk.editing.photos.inversion import Inverter
 from ppe_sdk.editing.photos.paste_back import paste
+from ppe_sdk.editing.photos.people import PeopleFinder
 from ppe_sdk.editing.plan import Step
 from ppe_sdk.editing.renderer import Renderer
 from ppe_sdk.errors import BundleError
-from ppe_sdk.images.photo import Photo, Picture
-from ppe_sdk.images.reading import read_photo
+from ppe_sdk.images.photo import Photo
 from ppe_sdk.runtimes.engine_set import EngineSet
 
 LEAST_WORKING_SIZE = 64
+# A face keeps its compositors for this many sizes: its own, and a preview's.
+SIZES_KEPT = 2
 
 
 class PhotoEditor:
-    """The detector and the inversion engines are opened at the first photo."""
+    """The inversion engines are opened at the first photo. What is worked out for a `Face` lasts as long as it does."""
 
-    def __init__(self, engines: EngineSet, renderer: Renderer) -> None:
-        self._engines, self._renderer = engines, renderer
+    def __init__(self, engines: EngineSet, renderer: Renderer, finder: PeopleFinder) -> None:
+        self._engines, self._renderer, self._finder = engines, renderer, finder
         self._inverter = Lazy(partial(_open_inverter, engines, renderer))
-        self._detector = Lazy(partial(_open_detector, engines))
-        self._compositors: Lazy[WeakKeyDictionary[Face, list[Compositor]]] = Lazy(WeakKeyDictionary)
+        self._people: Lazy[WeakKeyDictionary[Face, Sequence[Person]]] = Lazy(WeakKeyDictionary)
+        self._compositors: Lazy[WeakKeyDictionary[Face, dict[float, list[Compositor]]]] = Lazy(WeakKeyDictionary)
 
     def warm_up(self) -> None:
-        with suppress(BundleError):
-            self._inverter.get()
-            if self._detector.peek() is None:
-                for size in SEARCH_SIZES[:2]:
-                    self._detector.get()(np.zeros((size, size, 3), np.uint8))
+        self._inverter.get()
 
-    def invert(self, picture: Picture, face: FaceChoice, aligned: bool, landmarks: Any) -> Face:
-        inverter, photo = self._inverter.get(), read_photo(picture)
-        given = given_frame(photo.pixels, face, aligned, landmarks)
-        frames = [given] if given else find_frames(self._detector.get(), photo.pixels, face)
-        found, latents = zip(*(inverter.invert(photo, frame, adjust=not aligned) for frame in frames), strict=True)
-        return Face(photo, found, np.stack(latents), self._engines.bundle.generator.label)
+    def invert(self, photo: Photo, people: Sequence[Person], aligned: bool) -> Face:
+        inverter, detected = self._inverter.get(), tuple(person.frame for person in people)
+        frames, latents = zip(*(inverter.invert(photo, frame, adjust=not aligned) for frame in detected), strict=True)
+        face = Face(photo, frames, np.stack(latents), self._engines.bundle.generator.label, detected)
+        self._people.get()[face] = people
+        return face
 
-    def composite(self, face: Face, edited: Sequence[np.ndarray], steps: Sequence[Step]) -> Photo:
-        """`edited` holds the generator's picture for each of the face's latents."""
-        if (compositors := self._compositors.get().get(face)) is None:
-            compositors = self._compositors.get()[face] = [self._compositor(face, i) for i in range(len(edited))]
-        pixels = face.photo.pixels
-        result = pixels.copy()
+    def people_of(self, face: Face) -> Sequence[Person]:
+        return self._people.get().setdefault(face, self._finder.at(face.photo, face.detected or face.frames))
+
+    def composite(
+        self, face: Face, edited: Sequence[np.ndarray], steps: Sequence[Step], pixels: np.ndarray, scale: float
+    ) -> None:
+        """Into `pixels`, a copy of the photo at this scale. `edited` holds the generator's picture for each latent."""
+        known = self._compositors.get().get(face, {})
+        if (compositors := known.get(scale)) is None:
+            compositors = [self._compositor(face, index, scale) for index in range(len(edited))]
+            self._compositors.get()[face] = dict([*known.items(), (scale, compositors)][-SIZES_KEPT:])
         for compositor, frame, after in zip(compositors, face.frames, edited, strict=True):
-            if (layer := compositor.layer(after, steps)) is None:
-                continue
-            paste(layer, frame, result)
-            if any(is_hair_colour(step.text) for step in steps):
-                wide_frame = frame.scaled(WIDENING)
-                if hair := recolour_hair(pixels, result, wide_frame, min(round(wide_frame.side), len(after))):
-                    paste(hair, wide_frame, result)
-        return replace(face.photo, pixels=result)
+            if (layer := compositor.layer(after, steps)) is not None:
+                paste(layer, frame.resized(scale), pixels)
 
-    def _compositor(self, face: Face, index: int) -> Compositor:
-        frame, before = face.frames[index], self._renderer.unedited(face.latents[index])
-        size = max(min(round(frame.side), len(before)), LEAST_WORKING_SIZE)
-        return Compositor(*aligned_crop(face.photo, frame, size), before)
+    def _compositor(self, face: Face, index: int, scale: float) -> Compositor:
+        frame = face.frames[index]
+        allowed, before = AllowedMasks(self.people_of(face)[index], frame), self._renderer.unedited(face.latents[index])
+        size = max(min(round(scale * frame.side), len(before)), LEAST_WORKING_SIZE)
+        return Compositor(*aligned_crop(face.photo, frame, size), before, allowed)
 
 
 def _open_inverter(engines: EngineSet, renderer: Renderer) -> Inverter:
@@ -82,7 +76,3 @@ def _open_inverter(engines: EngineSet, renderer: Renderer) -> Inverter:
         )
     compare = engines["compare"] if "compare" in bundle.manifest.graphs else None
     return Inverter(renderer.unedited, bundle, engines["invert"], compare)
-
-
-def _open_detector(engines: EngineSet) -> Detector:
-    return open_detector(engines.bundle)

@@ -57,16 +57,17 @@ def test_both_detectors_find_faces_from_left_to_right(request, library, portrait
     assert find_frames(detector, picture, None)[0].side == pytest.approx(400, rel=0.15)
 
 
-def test_only_what_the_edit_concerns_changes(editor, face, photo):
-    result = editor.edit(face, "with lipstick").image
+@pytest.mark.parametrize("instant", [False, True])
+def test_only_what_the_edit_concerns_changes(editor, face, photo, instant):
+    result = editor.edit(face, "with lipstick", instant=instant).image
     np.testing.assert_allclose(changed_centre(photo, result), (200, 60) + 400 * LIPS, atol=15)
     np.testing.assert_array_equal(result[:240], photo[:240])
     np.testing.assert_array_equal(result[:, :240], photo[:, :240])
-    np.testing.assert_array_equal(editor.edit(photo, "with lipstick").image, result)
+    np.testing.assert_array_equal(editor.edit(photo, "with lipstick", instant=instant).image, result)
 
 
 def test_strength_zero_gives_the_photo_back(editor, face, photo):
-    for edits, strength in [("grey hair", 0), ({"smiling": 1, "smile": -1}, 1)]:
+    for edits, strength in [("older", 0), ({"smiling": 1, "smile": -1}, 1)]:
         np.testing.assert_array_equal(editor.edit(face, edits, strength).image, photo)
 
 
@@ -102,8 +103,8 @@ def test_choosing_among_faces(editor, portraits):
         editor.invert(picture, face=3)
 
 
-def test_landmarks_need_no_detector(editor, photo, face, monkeypatch):
-    monkeypatch.setattr("ppe_sdk.editing.photos.photo_editor.find_frames", None)
+def test_landmarks_need_no_search(editor, photo, face, monkeypatch):
+    monkeypatch.setattr("ppe_sdk.editing.photos.people.find_frames", None)
     usual = np.array([(0.377, 0.469), (0.623, 0.469), (0.5, 0.61), (0.393, 0.725), (0.612, 0.725)])
     assert abs(editor.invert(photo, landmarks=(200, 60) + 400 * usual).frames[0].centre - face.frames[0].centre) < 8
 
@@ -117,7 +118,7 @@ def test_a_face_is_saved_and_loaded(editor, face, tiny_bundle, tmp_path):
         with pytest.raises(BundleError, match="photos need an encoder"):
             other.invert(face.photo.pixels)
         with pytest.raises(ModelError, match="another generator"):
-            other._latents_or_face(loaded, None, False, None, False)
+            other.edit(loaded, "pink hair", plain=True)
 
 
 def test_each_saved_form_gives_the_same_edit(editor, face, photo):

@@ -1,0 +1,1 @@
+"""Colour edits, on the picture's own pixels."""

@@ -1,0 +1,1 @@
+"""Seeing the person: which part of them each pixel shows."""

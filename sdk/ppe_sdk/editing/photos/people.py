@@ -1,0 +1,85 @@
+"""Finding the people of a photo, with the detector and the parser."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from ppe_sdk.concurrency import Lazy
+from ppe_sdk.editing.parsing.person import Person
+from ppe_sdk.editing.parsing.views import ParsedFace
+from ppe_sdk.editing.photos.alignment import FaceFrame
+from ppe_sdk.editing.photos.detectors import Detector, open_detector
+from ppe_sdk.editing.photos.face_search import (
+    SEARCH_SIZES,
+    FaceChoice,
+    FoundFace,
+    find_frames,
+    find_neighbours,
+    given_frame,
+    list_faces,
+)
+from ppe_sdk.errors import BundleError
+from ppe_sdk.images.photo import Photo
+from ppe_sdk.runtimes.engine import Engine
+from ppe_sdk.runtimes.engine_set import EngineSet
+
+
+class PeopleFinder:
+    """The detector and the parser are opened when they are first needed."""
+
+    def __init__(self, engines: EngineSet) -> None:
+        self._engines = engines
+        self._detector = Lazy(partial(_open_detector, engines))
+
+    def warm_up(self) -> None:
+        _parse_engine(self._engines)
+        if self._detector.peek() is None:
+            for size in SEARCH_SIZES[:2]:
+                self._detector.get()(np.zeros((size, size, 3), np.uint8))
+
+    def faces(self, photo: Photo) -> list[FoundFace]:
+        return list_faces(self._detector.get(), photo.pixels, lambda frame: self._parsed(photo, frame).is_human())
+
+    def find(self, photo: Photo, face: FaceChoice, aligned: bool, landmarks: Any) -> list[Person]:
+        if given := given_frame(photo.pixels, face, aligned, landmarks):
+            return self.at(photo, [given])
+        parsed = cache(partial(self._parsed, photo))
+        frames = find_frames(self._detector.get(), photo.pixels, face, lambda frame: parsed(frame).is_human())
+        return self._people(photo, list(map(parsed, frames)))
+
+    def at(self, photo: Photo, frames: Sequence[FaceFrame]) -> list[Person]:
+        return self._people(photo, [self._parsed(photo, frame) for frame in frames])
+
+    def _parsed(self, photo: Photo, frame: FaceFrame) -> ParsedFace:
+        return ParsedFace(partial(_parse_engine, self._engines), photo, frame)
+
+    def _people(self, photo: Photo, chosen: Sequence[ParsedFace]) -> list[Person]:
+        return [Person(face, partial(self._neighbours, photo, face.frame, chosen)) for face in chosen]
+
+    def _neighbours(self, photo: Photo, frame: FaceFrame, chosen: Sequence[ParsedFace]) -> list[ParsedFace]:
+        """An aligned picture is taken to show one person. So is any, where there is no detector."""
+        if frame == FaceFrame.whole(photo.pixels):
+            return []
+        try:
+            detector = self._detector.get()
+        except BundleError:
+            return []
+        return [
+            next((face for face in chosen if face.frame.shows_same_face(near)), None) or self._parsed(photo, near)
+            for near in find_neighbours(detector, photo.pixels, frame)
+        ]
+
+
+def _parse_engine(engines: EngineSet) -> Engine:
+    if "parse" not in engines.bundle.manifest.graphs:
+        raise BundleError(
+            f"photos and colours need the parser, which this bundle lacks: `ppe build{engines.bundle.option()}` adds "
+            "it in place, and keeps all that the bundle holds"
+        )
+    return engines["parse"]
+
+
+def _open_detector(engines: EngineSet) -> Detector:
+    return open_detector(engines.bundle)

@@ -1,0 +1,71 @@
+"""What an edit is made on, and making its picture once the generator has drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ppe_sdk.editing.masks import changed_mask, keep_within
+from ppe_sdk.editing.parsing.person import Person
+from ppe_sdk.editing.photos.alignment import FaceFrame
+from ppe_sdk.editing.photos.face import Face
+from ppe_sdk.editing.photos.image_ops import shrunk
+from ppe_sdk.editing.photos.people import PeopleFinder
+from ppe_sdk.editing.photos.photo_editor import PhotoEditor
+from ppe_sdk.editing.plan import EditPlan
+from ppe_sdk.editing.renderer import Renderer
+from ppe_sdk.editing.result import Edit
+from ppe_sdk.images.photo import Photo
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """A generated face, which has no photo; or people in a photo, with a `face` if the generator is to draw on them."""
+
+    # Those that the generator draws: [N, rows, width].
+    latents: Sequence[np.ndarray] = ()
+    photo: Photo | None = None
+    people: Sequence[Person] = ()
+    face: Face | None = None
+    mask: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Finisher:
+    renderer: Renderer
+    finder: PeopleFinder
+    photos: PhotoEditor
+
+    def finish(self, subject: Subject, plan: EditPlan, drawn: Sequence[np.ndarray], size: int | None) -> Edit:
+        """`drawn` is the generator's picture for each latent. Colours come after it, on whatever it drew."""
+        original = subject.photo or Photo(drawn[0], generated=True)
+        photo, scale = _preview(original, size)
+        if subject.photo is None and not plan.colours and subject.mask is None:
+            changed = np.full(photo.pixels.shape[:2], 255 * bool(plan.drawings), np.uint8)
+            return Edit(photo, plan.protected, plan.listed, changed)
+        before, pixels = photo.pixels, photo.pixels.copy()
+        people = [person.resized(scale) for person in subject.people]
+        if subject.photo is None:
+            people = [self.finder.at(original, [FaceFrame.whole(original.pixels)])[0].resized(scale)]
+            if plan.drawings:
+                before = _preview(Photo(self.renderer.unedited(subject.latents[0])), size)[0].pixels
+        elif subject.face is not None:
+            self.photos.composite(subject.face, drawn, plan.drawn_steps, pixels, scale)
+            if plan.colours:
+                photo = replace(photo, pixels=pixels.copy())
+                people = self.finder.at(photo, [person.frame for person in people])
+        for person in people:
+            for recolouring, strength in plan.colours.items():
+                recolouring.apply(strength, person, photo, pixels)
+        if subject.mask is not None:
+            keep_within(subject.mask, before, pixels)
+        return Edit(replace(photo, pixels=pixels), plan.protected, plan.listed, changed_mask(before, pixels))
+
+
+def _preview(photo: Photo, size: int | None) -> tuple[Photo, float]:
+    """With no side past `size`, and the scale of that."""
+    scale = min((size or np.inf) / max(photo.pixels.shape[:2]), 1)
+    if scale == 1:
+        return photo, 1
+    alpha = None if photo.alpha is None else shrunk(photo.alpha, scale)
+    return replace(photo, pixels=shrunk(photo.pixels, scale), alpha=alpha), scale
