@@ -7,11 +7,11 @@ import pytest
 
 
 @pytest.fixture
-def edit(ppe, version_1):
+def edit(ppe, version_1, small_bundle):
     shutil.copytree(version_1 / "photos/a", "photos", ignore=shutil.ignore_patterns("0[2-9]*", "1*"))
 
     def run(*arguments, **expectations):
-        return ppe("edit", *arguments, "--aligned", "--bundle", version_1 / "bundle", **expectations)
+        return ppe("edit", *arguments, "--aligned", "--bundle", small_bundle, **expectations)
 
     return run
 

@@ -16,6 +16,9 @@ FLOOR = 12
 PUPIL, RIM = (0.22, 0.38), (0.8, 1.1)
 # The share of the skin that the thickest brows and beards cover.
 THICKEST = 0.92
+# In telling them from skin, this share of a difference in lightness is put down to shading. Differences of the log of
+# the colour under the faintest are not raised.
+SHADING_DISCOUNT, FAINTEST = 0.6, 0.12
 
 
 def paint_lips(canvas: Canvas, target: np.ndarray) -> np.ndarray:
@@ -78,25 +81,21 @@ def colour_teeth(canvas: Canvas, target: np.ndarray) -> np.ndarray:
 
 
 def dye_facial_hair(canvas: Canvas, target: np.ndarray, fringe: float) -> np.ndarray:
-    """Skin shows between these hairs. So a place is dyed as far as it is unlike bare skin, in colour or in grain."""
+    """Skin shows between these hairs. So a place is dyed as far as it differs from bare skin as the thickest do.
+
+    They thin out over `fringe`, in sides of the face's frame.
+    """
     side, pixels = canvas.side, canvas.pixels
-    bare = spread(pixels, canvas.skin * (1 - softened(canvas.chance, 0.01 * side)) ** 6, 0.05 * side)
-    near, bare = np.log(softened(pixels, 0.003 * side) + FLOOR), np.log(bare + FLOOR)
-    darker, grey = luma(bare - near), luma(pixels)
-    unlike = 0.6 * np.maximum(darker, 0) + 2 * np.linalg.norm(bare - near - darker[..., None], axis=2)
-    unlike += 2 * softened(np.abs(grey - softened(grey, 0.003 * side)) / (grey + FLOOR), 0.006 * side)
-    thick = max(float(np.percentile(canvas.samples(unlike), 55)), 0.3)
-    # It thins out over the skin round about, and a dark one has no hairs that are lighter than the skin.
-    region = np.minimum(canvas.chance + canvas.skin, 1) * smoothstep(
-        np.maximum(
-            softened(canvas.chance, fringe * side), 0.5 * (canvas.chance + softened(canvas.chance, fringe * side))
-        ),
-        0.03,
-        0.85,
-    )
-    alpha = THICKEST * region * smoothstep(unlike / thick, 0.15, 1.05)
-    if (depth := float(np.median(canvas.samples(darker)))) > 0.3:
-        alpha *= smoothstep(darker, 0, 0.6 * depth)
+    bare = spread(pixels, canvas.skin**4 * (1 - softened(canvas.chance, 0.02 * side)) ** 8, 0.08 * side)
+    difference = np.log((bare + FLOOR) / (softened(pixels, 0.0025 * side) + FLOOR))
+    difference -= SHADING_DISCOUNT * luma(difference)[..., None]
+    samples = canvas.samples(difference)
+    sizes = np.linalg.norm(samples, axis=1)
+    thickest = samples[sizes >= np.percentile(sizes, 60)].mean(0)
+    thickness = difference @ thickest / max(thickest @ thickest, FAINTEST**2)
+    around = softened(canvas.chance, fringe * side)
+    region = np.minimum(canvas.chance + canvas.skin, 1) * smoothstep(around + 0.25 * canvas.chance, 0.03, 1.05)
+    alpha = THICKEST * region * smoothstep(thickness + 0.15 * around**4, 0.12, 0.85)
     own = canvas.middle_colour()
     target = np.array([min(target[0], own[0] + 0.7 * (target[0] - own[0])), *target[1:]])
     return dye_short_hair(replace(canvas, alpha=alpha, foreground=pixels), target)

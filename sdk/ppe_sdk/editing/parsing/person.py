@@ -5,11 +5,13 @@ from copy import copy
 from dataclasses import replace
 from functools import cache
 
+import cv2
 import numpy as np
 
 from ppe_sdk.editing.parsing.parts import OWN, Part
 from ppe_sdk.editing.parsing.views import FEATURES_VIEW, HEAD_VIEWS, ParsedFace, View
 from ppe_sdk.editing.photos.alignment import FaceFrame
+from ppe_sdk.editing.photos.image_ops import dilated
 
 # A closer view gives way to the one behind it over this share of its side.
 FADE = 0.04
@@ -17,6 +19,8 @@ FADE = 0.04
 LEAST_AT_RIM = 4
 # A claim to a pixel falls off with the square of its distance from the face, in sides of that face's frame.
 FALL_OFF = 5.0
+# Two things touch if a disc this many of a view's pixels wide joins them.
+TOUCH = 7
 
 
 class Person:
@@ -66,7 +70,7 @@ class Person:
             view = self._face.view(place)
             for neighbour in self._neighbours():
                 view = _contested(view, self._face.frame, neighbour)
-            self._views[place] = view
+            self._views[place] = _without_strays(view)
         return self._views[place]
 
 
@@ -84,8 +88,25 @@ def _contested(view: View, frame: FaceFrame, neighbour: ParsedFace) -> View:
     own_far, their_far = (np.abs((x + 1j * y - one.centre) / one.across) ** 2 for one in (frame, neighbour.frame))
     own = view.chance(OWN)
     odds = np.square(claim / (own + 1e-4)) * np.exp(FALL_OFF * (own_far - their_far).clip(-0.5, 0.5))
-    kept = (1 / (1 + odds * odds)).astype(np.float32)
+    return _keeping(view, (1 / (1 + odds * odds)).astype(np.float32))
+
+
+def _without_strays(view: View) -> View:
+    """A piece that touches somebody else, and is not joined to the rest of the person, is theirs."""
+    others = view.shown([Part.OTHER_PEOPLE])
+    if not others.any() or not (own := view.shown(OWN)).any():
+        return view
+    pieces = cv2.connectedComponents(own.view(np.uint8))[1]
+    touching = np.setdiff1d(
+        pieces[own & (dilated(others.view(np.uint8), TOUCH) > 0)], np.bincount(pieces[own]).argmax()
+    )
+    strays = dilated(np.isin(pieces, touching).view(np.uint8), TOUCH)
+    return _keeping(view, 1 - strays.astype(np.float32))
+
+
+def _keeping(view: View, kept: np.ndarray) -> View:
+    """The rest of each pixel goes to other people."""
     chances = view.chances.copy()
+    chances[Part.OTHER_PEOPLE] += view.chance(OWN) * (1 - kept)
     chances[list(OWN)] *= kept
-    chances[Part.OTHER_PEOPLE] += own * (1 - kept)
     return replace(view, chances=chances)

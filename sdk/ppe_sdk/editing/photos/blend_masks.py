@@ -18,18 +18,20 @@ EYES, MOUTH = (Part.EYES, Part.IRISES), (Part.LIPS, Part.MOUTH, Part.TEETH)
 FACE = (Part.SKIN, *FEATURES)
 # For each region: the parts that it lies about, and how far from them it reaches. The others take in the whole frame.
 REGIONS = {
-    "eyes": ((*EYES, Part.BROWS, Part.GLASSES), 0.125),
+    "eyes": ((*EYES, Part.GLASSES), 0.095),
     "mouth": ((*MOUTH, Part.BEARD), 0.19),
     "face": (FACE, 0.02),
     "skin": (FACE, 0.01),
-    "ears": (FACE, 0.14),
+    "ears": ((*EYES, *MOUTH), 0.25),
 }
+BROW_DROP = round(0.05 * FLOW_SIZE)
 # Edits of these regions keep this far from the area that the eyes and the mouth span.
 AROUND_FEATURES, FEATURES_MARGIN = ("hair", "ears"), 0.025
 # A region fades out over this distance, and over this margin of the frame.
 FADE, BORDER_RANGE = 0.035, (0.004, 0.04)
 # The distances over which an edit begins beside somebody else, and beside the eyes behind new glasses.
-OTHERS_RANGE, EYES_RANGE = (0.012, 0.03), (0.004, 0.018)
+OTHERS_RANGE, EYES_RANGE = (0.012, 0.03), (0.012, 0.028)
+HAIRLINE_REACH = (0.03, 0.08)
 # The heights between which the forehead begins.
 HAIRLINE_RANGE = (0.26, 0.36)
 
@@ -57,15 +59,18 @@ class AllowedMasks:
         return allowed
 
     def around_hairline(self) -> np.ndarray:
-        """The head, less the inner face."""
-        head = blurred(self._shown((*FACE, Part.HAIR)).astype(np.float32), 0.015)
+        """The rim of the face, and the hair close to it."""
+        head = 1 - smoothstep(_distance_to(self._shown(FACE)), *HAIRLINE_REACH)
         return head * (1 - inner_face(FLOW_SIZE)) ** 2
 
     def _region(self, name: str) -> np.ndarray:
         area = np.ones((FLOW_SIZE, FLOW_SIZE), np.float32)
         if name in REGIONS:
             parts, reach = REGIONS[name]
-            area -= smoothstep(_distance_to(self._shown(parts)), reach, reach + FADE)
+            distance = _distance_to(self._shown(parts))
+            if name == "eyes":  # The brows take it further, and stand in for closed eyes.
+                distance = np.minimum(distance, _distance_to(np.roll(self._shown((Part.BROWS,)), BROW_DROP, 0)))
+            area -= smoothstep(distance, reach, reach + FADE)
         if (
             name in AROUND_FEATURES
             and (points := cv2.findNonZero(self._shown((*EYES, *MOUTH)).view(np.uint8))) is not None

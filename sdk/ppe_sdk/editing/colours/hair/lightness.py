@@ -35,6 +35,8 @@ STRANDS, LOCKS = 0.0035, 0.022
 FAIR_CONTRAST = ((0.13, 0.35, 1.1), (0.13, 0.3, 1.0), (0.24, 0.45, 0.95))
 # Levels up to this are crushed: they hold little but noise.
 CRUSHED = 14
+# The area of a full head of hair.
+FULL_HEAD = 0.22
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def new_lightness(canvas: Canvas, lift: Lift, strands: Strands | None, exact: bo
     if strands is not None:
         result = _with_roots(canvas, result, lift)
         result += _lacking_texture(canvas, result, grey, lift, strands)
-        result = _with_depth(canvas, result, lift)
+        result = _with_depth(canvas, result, grey, lift)
     return result - np.maximum(result - 215, 0) * (0.5 * lift.lighter)
 
 
@@ -109,9 +111,14 @@ def _lightened(canvas: Canvas, grey: np.ndarray, lift: Lift, strands: Strands | 
         logs += (combed(logs, strands.run, 0.016 * side) - logs) * (0.8 - 0.7 * smoothstep(near, 5, 45))
     locks, broad = softened(logs, STRANDS * side), spread(logs[..., None], alpha**2, LOCKS * side)[..., 0]
     result = np.zeros_like(logs)
-    for band, (wanted, least_gain, most_gain) in zip((logs - locks, locks - broad, broad), FAIR_CONTRAST, strict=True):
+    # Short hair casts few shadows on itself, so there a dark patch is only darker hair.
+    volume = float(np.clip(alpha.sum() / side**2 / FULL_HEAD, 0.55, 1))
+    bands = ((logs - locks, 1), (locks - broad, volume**0.5), (broad, volume))
+    for (band, share), (wanted, least_gain, most_gain) in zip(bands, FAIR_CONTRAST, strict=True):
         samples, most = canvas.samples(band), np.float32(1.3 * wanted)
-        band = (band - np.median(samples)) * np.float32(np.clip(wanted / (samples.std() + 1e-3), least_gain, most_gain))
+        band = (band - np.median(samples)) * np.float32(
+            share * np.clip(wanted / (samples.std() + 1e-3), least_gain, most_gain)
+        )
         # The glints of black hair are far brighter than any lock of fair hair is.
         result += np.minimum(band, 0) + most * np.log1p(np.maximum(band, 0) / most)
     result *= np.float32(np.clip((275 - lift.new) / 130, 0.4, 1.2))
@@ -141,18 +148,19 @@ def _with_roots(canvas: Canvas, lightness: np.ndarray, lift: Lift) -> np.ndarray
     return lightness * (1 + lift.lighter * canvas.near_skin(0.02) * (np.minimum(most / broad, 1) - 1))
 
 
-def _with_depth(canvas: Canvas, lightness: np.ndarray, lift: Lift) -> np.ndarray:
+def _with_depth(canvas: Canvas, lightness: np.ndarray, old: np.ndarray, lift: Lift) -> np.ndarray:
     """Lightened hair gets the dark gaps and shadows of real hair. Only the narrow ones may hide the new colour."""
     if not lift.lighter:
         return lightness
     low, middle = np.percentile(canvas.samples(lightness), (10, 55)).clip(1).astype(np.float32)
-    wanted = np.interp(lift.new, (110, 220), (0.47, 0.75))
+    wanted = np.interp(lift.new, (110, 220), (0.42, 0.72))
     power = 1 + lift.lighter * np.float32(np.clip(np.log(wanted) / np.log(low / (middle + 1)), 1, 2.2) - 1)
     ratio = np.maximum(lightness, 1) / middle
     lightness = lightness * np.minimum(ratio, 1 + (ratio - 1) / 4) ** (power - 1)
-    broad = spread(lightness[..., None], canvas.alpha, 0.01 * canvas.side)[..., 0] + 1
-    floor = np.float32(lift.lighter * 0.4 * lift.new)
-    return lightness * ((broad**4 + floor**4) ** 0.25 / broad)
+    broad = spread(lightness[..., None], canvas.alpha, 0.013 * canvas.side)[..., 0] + 1
+    before = np.minimum(softened(old, 0.01 * canvas.side), lift.old)
+    floor = lift.lighter * (before + np.float32(0.42 * (lift.new - lift.old)))
+    return lightness * (1 + np.square(np.square(floor / broad))) ** np.float32(0.25)
 
 
 def _lacking_texture(canvas: Canvas, lightness: np.ndarray, old: np.ndarray, lift: Lift, drawn: Strands) -> np.ndarray:
