@@ -30,8 +30,8 @@ def train(ppe, bundle, labelled):
         Image.fromarray(pixels).save(f"people/{number}.jpg")
         Image.fromarray(mask).save(f"people/{number}.png")
     Image.fromarray(scene((200, 150))).save("places/wall.png")
-    return lambda **expected: ppe(
-        "train", "parser", "people", "--backdrops", "places", "--steps", 2, "--bundle", bundle, **expected
+    return lambda *more, **expected: ppe(
+        "train", "parser", "people", "--backdrops", "places", "--steps", 2, "--bundle", bundle, *more, **expected
     )
 
 
@@ -39,6 +39,9 @@ def test_training_writes_a_parser_that_a_build_can_read(train):
     assert "--parser parser.safetensors" in train().out
     trained = ParserCheckpoint(Path("parser.safetensors")).network.head
     assert trained.down[0][1].running_mean.abs().sum() > 0
+    train("--start", "shipped", "-o", "further.safetensors")
+    shipped, further = (ParserCheckpoint(Path(path)).network.head for path in (SHIPPED_PARSER, "further.safetensors"))
+    assert 0 < (further.fine.weight - shipped.fine.weight).abs().max() < 0.01
 
 
 @pytest.mark.parametrize(

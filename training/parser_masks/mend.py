@@ -1,7 +1,7 @@
-"""Makes the shipped parser's training set: python mend.py DATA OUT
+"""Makes the shipped parser's training set: python -m parser_masks.mend DATA OUT
 
 The masks in DATA know nine parts, and take hats for hair. This adds teeth, beards, glasses and head coverings, and
-mends bald heads. It also picks the photos without people, as backdrops.
+mends bald heads, napes and ears. It also picks the photos without people, as backdrops.
 """
 
 import shutil
@@ -15,12 +15,12 @@ import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
-from torch.nn import functional as F
 from tqdm import tqdm
 from transformers import SamModel, SamProcessor
 
-from ppe_models.checkpoints.parsers import published_trunk
-from ppe_models.networks.parser import Head, Parser
+from parser_masks.ears import SEEN_SIZE, ear_probe, ear_views, mend_ears
+from parser_masks.probes import BROAD_PARTS, features_of, fit_probe, patches_within
+from ppe_models.device import keep_freed_memory
 from ppe_sdk import Embedder
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.editing.colours.palette import to_lab
@@ -38,43 +38,12 @@ SIZE, GRID = 656, 32
 # One real portrait in so many is kept from training, for tuning what builds on the parser.
 HELD_OUT_EVERY = 16
 TEMPLES_ZONE, BETWEEN_TEMPLES = (0.45, -0.3, 0.15), (0.17, -1.0, 1.0)
-BROAD_PARTS = (Part.BACKDROP, Part.HAIR, Part.SKIN, Part.CLOTHES)
 # Where a beard, glasses and a brim can lie, in sides from the frame's centre: half the width, the top and the bottom.
 BEARD_ZONE, GLASSES_ZONE, BRIM_ZONE = (0.3, 0.1, 0.5), (0.3, -0.11, 0.09), (1.0, -1.0, -0.07)
 
 
 def view_of(portrait: Portrait) -> FaceFrame:
     return portrait.frame.moved(0.08j, 1)
-
-
-def features_of(portraits: Mapping[str, Portrait]) -> dict[str, Tensor]:
-    """DINOv2's last features, [GRID, GRID, width] for each."""
-    trunk = published_trunk()
-    parser, found = Parser(trunk, Head(trunk.width)).lower_precision(torch.bfloat16), {}
-    for name, portrait in tqdm(portraits.items(), "features"):
-        pixels = parser.standardised(torch.from_numpy(view_of(portrait).crop(portrait.pixels, SIZE))[None])
-        found[name] = trunk(pixels)[0, -trunk.width :].permute(1, 2, 0).clone()
-    return found
-
-
-def fit_probe(patches: Tensor, classes: Tensor, decay: float) -> torch.nn.Linear:
-    """Logistic regression, with the classes balanced."""
-    probe = torch.nn.Linear(patches.shape[1], int(classes.max()) + 1)
-    optimiser, patches = torch.optim.LBFGS(probe.parameters(), max_iter=40), patches.float()
-
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        value = F.cross_entropy(probe(patches), classes, 1 / classes.bincount()) + decay * probe.weight.square().sum()
-        value.backward()
-        return value
-
-    optimiser.step(loss)
-    return probe.requires_grad_(False)
-
-
-def on_patches(portrait: Portrait, mask: np.ndarray) -> Tensor:
-    """The patches that lie wholly in the mask."""
-    return torch.from_numpy(view_of(portrait).crop(mask.astype(np.float32), GRID, cv2.BORDER_CONSTANT) > 0.8)
 
 
 def on_photo(portrait: Portrait, field: Tensor) -> np.ndarray:
@@ -93,14 +62,13 @@ def probe_of_tag(
 ) -> torch.nn.Linear:
     """Tells the patches of the tagged thing from skin. At first all of the zone counts, then its likeliest half."""
     inside = {
-        name: features[name][on_patches(portrait, zone_of(portrait, zone) & (portrait.mask == Part.SKIN))].float()
-        for name, portrait in portraits.items()
+        name: patches_within(zone_of(one, zone) & (one.mask == Part.SKIN), view_of(one), features[name]).float()
+        for name, one in portraits.items()
     }
     without = torch.cat([inside[name][::3] for name in inside if name not in TAGS[tag] + TAGS["stubble"]])
     chosen = tagged = [inside[name] for name in TAGS[tag] if name in inside]
     for _ in range(3):
-        patches = torch.cat([without, *chosen])
-        probe = fit_probe(patches, (torch.arange(len(patches)) >= len(without)).long(), 0.3)
+        probe = fit_probe([without, torch.cat(chosen)], 0.3)
         scores = [probe(own).softmax(1)[:, 1] for own in tagged]
         chosen = [own[score >= score.quantile(0.6)] for own, score in zip(tagged, scores, strict=True)]
     return probe
@@ -109,10 +77,10 @@ def probe_of_tag(
 def mend_broad_parts(portraits: Mapping[str, Portrait], features: Mapping[str, Tensor]) -> None:
     """A probe that has seen all the masks fills in what one left unsure, and doubts what it cannot believe."""
     patches = [
-        torch.cat([features[name][on_patches(one, one.mask == part)][::12] for name, one in portraits.items()])
+        [patches_within(one.mask == part, view_of(one), features[name])[::12] for name, one in portraits.items()]
         for part in BROAD_PARTS
     ]
-    probe = fit_probe(torch.cat(patches), torch.cat([torch.full((len(p),), i) for i, p in enumerate(patches)]), 0.003)
+    probe = fit_probe([torch.cat(own) for own in patches], 0.003)
     for name, portrait in portraits.items():
         mask, chances = portrait.mask, on_photo(portrait, probe(features[name].float()).softmax(2))
         if name in TAGS["bald"]:
@@ -228,6 +196,15 @@ def mend(portraits: Mapping[str, Portrait], features: Mapping[str, Tensor]) -> N
     add_coverings(portraits)
 
 
+def mend_all_ears(portraits: Mapping[str, Portrait], features: Mapping[str, Tensor]) -> None:
+    """A beard runs into the sideburns, and a bald or covered head has its masks from its tag."""
+    tagged = {name for tag in ("beard", "stubble", "bald", "covered") for name in TAGS[tag]}
+    plain = {name: portrait for name, portrait in portraits.items() if name not in tagged}
+    probe = ear_probe(plain, features)
+    for name, portrait in tqdm(plain.items(), "ears"):
+        mend_ears(portrait, features[name], probe)
+
+
 def copy_backdrops(data: Path, out: Path) -> None:
     files = [path for name in ("flickr", "imagenet-1000") for path in sorted(data.glob(f"train-{name}/*.jpg"))]
     people = ["a man", "a woman", "a child", "people", "a person wearing something"]
@@ -256,11 +233,14 @@ def write_all(portraits: Mapping[str, Portrait], out: Path) -> None:
 
 
 def main(data: Path, out: Path) -> None:
+    keep_freed_memory()
     torch.manual_seed(0)
     for name in ("portraits", "held-out", "backdrops"):
         (out / name).mkdir(parents=True, exist_ok=True)
     portraits = read_all(data)
-    mend(portraits, features_of(portraits))
+    heads = features_of(portraits, lambda portrait: [view_of(portrait)], SIZE, taps=1)
+    mend(portraits, {name: views[0] for name, views in heads.items()})
+    mend_all_ears(portraits, features_of(portraits, ear_views, SEEN_SIZE, taps=2))
     write_all(portraits, out)
     copy_backdrops(data, out / "backdrops")
 

@@ -13,6 +13,7 @@ def train_parser(
     backdrops: Annotated[Path, Option(metavar="DIR", help="Photos without people.")],
     out: Annotated[Path, Option("--out", "-o", metavar="FILE")] = Path("parser.safetensors"),
     steps: Annotated[int, Option(min=1, max=10_000_000, help="Of 8 pictures each.")] = 10000,
+    start: Annotated[str | None, Option(metavar="FILE|shipped", help="A parser to go on from.")] = None,
     device: DeviceOption = "auto",
     bundle: BundleOption = None,
 ) -> None:
@@ -22,5 +23,5 @@ def train_parser(
     """
     import ppe_training
 
-    path = ppe_training.train_parser(portraits, backdrops, out, steps=steps, device=device, bundle=bundle)
+    path = ppe_training.train_parser(portraits, backdrops, out, steps=steps, start=start, device=device, bundle=bundle)
     print(f"deploy it with `ppe build --parser {path}`")

@@ -1,4 +1,4 @@
-"""What portraits seldom show, drawn on to a figure: scarves, hats, glasses, face masks and closed eyes."""
+"""What portraits seldom show, drawn on to a figure: scarves, hats, glasses, earrings, face masks and closed eyes."""
 
 import cv2
 import numpy as np
@@ -9,6 +9,8 @@ from ppe_sdk.editing.photos.image_ops import dilated, resized
 from ppe_training.parser.figures import Figure, any_colour, smooth_noise
 
 EYE = 0.122 - 0.026j
+# Pearl, silver, gold, old gold, turquoise and coral.
+JEWELS = np.array([(240, 228, 215), (205, 205, 210), (225, 180, 95), (175, 135, 75), (70, 160, 165), (190, 60, 55)])
 
 
 def add_scarf(figure: Figure, pattern: np.ndarray, random: Generator) -> None:
@@ -53,6 +55,27 @@ def add_glasses(figure: Figure, random: Generator) -> None:
     if random.random() < 0.35:
         figure.cover(lens <= 1, any_colour(random, 0.7) * random.uniform(0.1, 0.5) * shade, Part.GLASSES, 0.95)
     figure.cover(frame, any_colour(random, 0.7) * random.uniform(0.3, 1) * shade, Part.GLASSES)
+
+
+def add_earrings(figure: Figure, random: Generator) -> None:
+    """Pearls, drops or hoops, where they hang before the hair."""
+    radius, length, is_hoop = random.uniform(0.008, 0.02), random.choice([1, 1, 1.6, 2.5]), random.random() < 0.35
+    height, across = random.uniform(0.14, 0.22), np.abs(figure.places.real)
+    for side in (-1, 1):
+        level = (
+            (figure.mask == Part.SKIN) & (np.abs(figure.places.imag - height) < 0.01) & (side * figure.places.real > 0)
+        )
+        if not level.any() or not 0.15 < (edge := across[level].max()) < 0.33:
+            continue
+        size = radius * (2 if is_hoop else 1)
+        centre = complex(side * (edge + 0.7 * radius), height + size * length)
+        distance = figure.within(centre, size, size * length)
+        shine = np.exp(-np.square(figure.within(centre - 0.4j * size * length, size, size * length)))
+        shade = (0.5 + 0.6 * shine) * np.exp(
+            random.uniform(0, 0.35) * smooth_noise(random, len(shine) // 3, len(shine))
+        )
+        where = (distance < 1) & (distance > 0.75 * is_hoop)
+        figure.cover(where, np.minimum(random.choice(JEWELS) * shade[..., None], 255), Part.CLOTHES)
 
 
 def add_face_mask(figure: Figure, pattern: np.ndarray, random: Generator) -> None:

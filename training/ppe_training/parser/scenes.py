@@ -17,7 +17,7 @@ from ppe_training.parser.portraits import Portrait
 VIEWS, VIEW_CHANCES = (FEATURES_VIEW, HEAD_VIEWS[0], HEAD_VIEWS[1]), (0.24, 0.66, 0.1)
 NOBODY, GROUP, NEW_BACKDROP = 0.035, 0.27, 0.22
 TINTS = {Part.HAIR: 0.2, Part.CLOTHES: 0.3, Part.LIPS: 0.1, Part.IRISES: 0.1, Part.BEARD: 0.2}
-SCARF, HAT, GLASSES, FACE_MASK, CLOSED_EYES, STRETCH = 0.09, 0.08, 0.08, 0.025, 0.06, 0.25
+SCARF, HAT, GLASSES, FACE_MASK, CLOSED_EYES, STRETCH, EARRINGS = 0.09, 0.08, 0.08, 0.025, 0.06, 0.25, 0.2
 LEAST_CLOTH = 80
 # Portraits with these parts, or with much hair, are drawn this many times as often.
 RARE_PARTS, MUCH_HAIR = {Part.BEARD: 2.0, Part.HEAD_COVERING: 2.0}, 2.0
@@ -91,6 +91,8 @@ class SceneMaker:
             props.close_eyes(figure, random)
         if random.random() < GLASSES and not (figure.mask == Part.GLASSES).any():
             props.add_glasses(figure, random)
+        if random.random() < EARRINGS:
+            props.add_earrings(figure, random)
         if random.random() < FACE_MASK:
             props.add_face_mask(figure, pattern, random)
         if random.random() < SCARF:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ppe_models.checkpoints.parsers import encode_parser, published_trunk
+from ppe_models.checkpoints.parsers import SHIPPED_PARSER, ParserCheckpoint, encode_parser, published_trunk
 from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.bundle.writer import SHIPPED
 from ppe_sdk.editing.photos.detectors import open_detector
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, check_writable, local_path, write_bytes
@@ -26,20 +27,26 @@ def train_parser(
     out: PathLike,
     *,
     steps: int = 10000,
+    start: PathLike | None = None,
     device: str = "auto",
     bundle: PathLike | None = None,
 ) -> Path:
     """`portraits` are folders of photos with masks, and `backdrops` a folder of photos without people.
 
-    The bundle lends its face detector. `build_bundle(parser=out)` deploys the result.
+    `start` is a parser's file to go on from, or "shipped". The bundle lends its face detector.
+    `build_bundle(parser=out)` deploys the result.
     """
     check_writable(path := local_path(out))
+    first = None if start is None else ParserCheckpoint(SHIPPED_PARSER if start == SHIPPED else local_path(start))
     people = read_portraits([local_path(folder) for folder in portraits], open_detector(Bundle(bundle)))
     places = [_backdrop(file) for file in pictures_in(local_path(backdrops))]
     if not places:
         raise InputError(f"there is no photo in {backdrops}")
-    run = ResumeState("parser", steps, *(values for one in people for values in (one.pixels, one.mask)), *places)
-    head = fit_head(published_trunk(), SceneMaker(people, places), steps, run, device)
+    arrays = (values for one in people for values in (one.pixels, one.mask))
+    run = ResumeState("parser", steps, first and first.digest, *arrays, *places)
+    head = fit_head(
+        published_trunk(), SceneMaker(people, places), steps, run, device, first.network.head if first else None
+    )
     write_bytes(path, encode_parser(head, {"portraits": len(people), "backdrops": len(places), "steps": steps}))
     run.discard()
     return path

@@ -1,0 +1,1 @@
+"""The masks that the shipped parser is trained on."""
