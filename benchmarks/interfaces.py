@@ -15,8 +15,13 @@ from ppe_sdk import Client, Editor, Embedder
 
 Rows = Iterator[Sequence[object]]
 
-ATTRIBUTES = itertools.cycle(["dark hair", "thin lips", "a hat"])
-NEW_TEXTS = (f"{attribute} number {i}" for i, attribute in enumerate(ATTRIBUTES))
+QUALITIES = ("bigger", "smaller", "wider", "narrower", "rounder", "sharper", "fuller")
+FEATURES = ("nose", "eyes", "chin", "jaw", "cheeks", "ears", "mouth")
+NEW_TEXTS = (f"give her {quality} {feature}" for quality, feature in itertools.product(QUALITIES, FEATURES))
+# Sentences that come to shipped edits, so that planning one is only reading it.
+NEW_REQUESTS = (
+    f"make him look {years} years older and remvoe the glasses, but keep the beard" for years in itertools.count(5)
+)
 
 
 def run(bench: Bench) -> None:
@@ -52,6 +57,7 @@ def _features(bench: Bench, editor: Editor, embedder: Embedder, client: Client) 
     yield row("render", editor, lambda one: one.render(latents[:1]))
     yield row("edit", editor, lambda one: one.edit(latents[0], "grey hair"))
     yield row("edit, 16 at once", editor, lambda one: one.edit_batch(latents, "grey hair"), 16)
+    yield row("plan a new request of 14 words", editor, lambda one: one.plan(next(NEW_REQUESTS)))
     yield row("edit by a new text", editor, lambda one: one.edit(latents[0], next(NEW_TEXTS)))
     for size in ("2 MP", "12 MP"):
         photo = bench.files(size, 1)[0]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes the shipped atlas, encoder, filters and parser again, on the default bundle.
+# Makes the shipped atlas, encoder, filters, parser and reader again, on the default bundle.
 # remake_edits.sh makes the directions.
 # DATA holds face-embeddings.npy and the train-* photos that docs/embeddings.md and docs/training.md credit.
 set -euo pipefail
@@ -22,6 +22,12 @@ done
 
 # The parser's masks are mended first, with DINOv2-small and SAM ViT-B.
 masks=$(mktemp -d)
-python training/parser_masks/mend.py "$data" "$masks"
-ppe train parser "$masks/portraits" --backdrops "$masks/backdrops" --out models/ppe_models/data/parser.safetensors
+PYTHONPATH=training python -m parser_masks.mend "$data" "$masks"
+parser() { ppe train parser "$masks/portraits" --backdrops "$masks/backdrops" "$@"; }
+parser --out "$masks/first.safetensors"
+parser --start "$masks/first.safetensors" --steps 4000 --out models/ppe_models/data/parser.safetensors
 rm -r "$masks"
+
+# The reader's words are those of Debian 12's wamerican.
+ppe train reader --words /usr/share/dict/words --out sdk/ppe_sdk/data/reader.safetensors \
+  --held-out tests/sdk/editing/requests/held_out.tsv --held-out "$data/../cases/requests.tsv"

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from ppe_models.latent_files import read_latents
 from ppe_sdk.editing.arguments import stack_edits
 from ppe_sdk.editing.colours.requests import read_colour_request
 from ppe_sdk.editing.photos.face_search import FaceChoice
-from ppe_sdk.editing.request_parser import canonical_name, parse_request
+from ppe_sdk.editing.requests.names import canonical_name
+from ppe_sdk.editing.requests.reader import read_request
+from ppe_sdk.errors import InputError
 from ppe_sdk.files import local_path
 from ppe_sdk.images.folders import WILDCARD, pictures_in
 from ppe_sdk.jobs.listing import RECORD_ENDING, names_a_picture
@@ -47,15 +50,20 @@ def split(arguments: Sequence[str], out: Path, trained: Callable[[], Iterable[st
 def _is_further_input(argument: str, out: Path, trained: Callable[[], Iterable[str]]) -> bool:
     if names_a_picture(out):
         return names_a_picture(argument)
-    return _is_spelled_as_path(argument) or not argument.strip() or not _is_trained(argument, trained)
+    return _is_spelled_as_path(argument) or not argument.strip() or not _is_known_edit(argument, trained)
 
 
 def _is_trained(text: str, trained: Callable[[], Iterable[str]]) -> bool:
-    names = set(map(canonical_name, trained()))
-    return canonical_name(text) in names or all(
-        canonical_name(clause.attribute) in names or read_colour_request(clause.attribute)
-        for clause in parse_request(text)
-    )
+    return canonical_name(text) in map(canonical_name, trained()) or read_colour_request(text.lower()) is not None
+
+
+def _is_known_edit(text: str, trained: Callable[[], Iterable[str]]) -> bool:
+    """Or a phrase that comes to such edits. A single word, such as "old", is as likely to be a folder."""
+    if _is_trained(text, trained):
+        return True
+    with suppress(InputError):
+        return " " in text and all(_is_trained(one.attribute, trained) for one in read_request(text).clauses)
+    return False
 
 
 def _holds_inputs(path: Path) -> bool:

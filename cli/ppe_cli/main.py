@@ -23,6 +23,7 @@ from ppe_cli.commands import (
     train_encoder,
     train_filters,
     train_parser,
+    train_reader,
 )
 
 # The extra that brings each package.
@@ -78,6 +79,7 @@ COMMANDS: dict[typer.Typer, dict[str, Callable[..., None]]] = {
         "attributes": train_attributes.train_attributes,
         "encoder": train_encoder.train_encoder,
         "parser": train_parser.train_parser,
+        "reader": train_reader.train_reader,
         "gate": train_filters.train_gate,
         "projection": train_filters.train_projection,
     },

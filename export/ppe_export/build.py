@@ -39,7 +39,7 @@ from ppe_sdk.bundle.manifest import Manifest
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.bundle.writer import SET_ASIDE, SHIPPED, USERS_OWN, BundleWriter, writing_bundle
 from ppe_sdk.editing import latents
-from ppe_sdk.editing.request_parser import canonical_name
+from ppe_sdk.editing.requests.names import canonical_name
 from ppe_sdk.errors import BundleError, InputError, ModelError
 from ppe_sdk.files import PathLike, local_path, optional_path, sha256, short_hash, split_named_file
 from ppe_sdk.installing import add_direction, add_filter, carry_over, own_names, place_atlas

@@ -15,7 +15,7 @@ from ppe_models.encoder_files import SHIPPED_ENCODER, choose_encoder, embedded_e
 from ppe_sdk.bundle.layout import ENCODER, GENERATOR, PARSER, mapper_file
 from ppe_sdk.bundle.manifest import DEFAULT_CLIP, GeneratorInfo, Manifest, MapperInfo
 from ppe_sdk.bundle.writer import SHIPPED, USERS_OWN, intact_file, read_sound_manifest
-from ppe_sdk.editing.request_parser import canonical_name
+from ppe_sdk.editing.requests.names import canonical_name
 from ppe_sdk.errors import BundleError, InputError, ModelError
 from ppe_sdk.files import PathLike, local_path, sha256
 from ppe_sdk.installing import FILTERS

@@ -26,6 +26,7 @@ from ppe_sdk.errors import (
     OutputError,
     PPEError,
     ServerError,
+    UnclearEditError,
 )
 from ppe_sdk.images.reading import read_picture
 from ppe_sdk.inspection import inspect_bundle
@@ -58,6 +59,7 @@ __all__ = [
     "Part",
     "ServerError",
     "Step",
+    "UnclearEditError",
     "Writing",
     "compile_bundle",
     "inspect_bundle",

@@ -28,6 +28,10 @@ class EditFailedError(InputError):
     """An edit that this picture does not allow, such as a hair colour under a hat."""
 
 
+class UnclearEditError(InputError):
+    """A text that is not a clear request to change a face, or that does not say which face of several."""
+
+
 class ModelError(PPEError):
     """A checkpoint or trained file that is missing, damaged, unsupported or made for another network."""
 

@@ -16,7 +16,7 @@ def test_edit_gives_the_sdks_picture(ppe, bundle, editor):
         strengths = ["--strength", 1, "--strength", -0.5]
         out = ppe("edit", *face, "grey hair", "a hat", *strengths, "-o", "out.png", "--bundle", bundle).out
         np.testing.assert_array_equal(Image.open("out.png"), expected)
-        assert "grey hair: trained" in out and "a hat: instant, at strength -0.5" in out
+        assert "grey hair: trained" in out and "hat: instant, at strength -0.5" in out
 
 
 def test_demo(ppe, bundle):

@@ -42,8 +42,8 @@ def test_an_output_folder_with_the_name_of_an_edit_changes_nothing(edit):
 def test_folders_with_the_names_of_texts_change_nothing(edit):
     for name in ("freckles", "afro", "a hat"):
         shutil.copytree("photos", name)
-    assert edits_in(edit("photos/00.jpg", "a hat", "afro", "-o", "out.jpg").out) == ["a hat", "afro"]
-    assert edits_in(edit("photos", "-t", "a hat", "--text", "afro", "-o", "flagged").out) == ["a hat", "afro"]
+    assert edits_in(edit("photos/00.jpg", "a hat", "afro", "-o", "out.jpg").out) == ["hat", "afro"]
+    assert edits_in(edit("photos", "-t", "a hat", "--text", "afro", "-o", "flagged").out) == ["hat", "afro"]
     assert "2 done" in edit("photos", "freckles/", "afro", "-o", "both").err
 
 

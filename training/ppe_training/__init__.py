@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ppe_training.filters.train import train_gate, train_projection
     from ppe_training.filters.word_imaging import imagine
     from ppe_training.parser.train import train_parser
+    from ppe_training.reader.train import train_reader
 
 __all__ = [
     "DIRECTION",
@@ -33,6 +34,7 @@ __all__ = [
     "train_gate",
     "train_parser",
     "train_projection",
+    "train_reader",
 ]
 
 _MODULES = {
@@ -46,6 +48,7 @@ _MODULES = {
     "filters.train": ["train_gate", "train_projection"],
     "filters.word_imaging": ["imagine"],
     "parser.train": ["train_parser"],
+    "reader.train": ["train_reader"],
     "entanglements": ["predict_entanglements"],
 }
 

@@ -6,7 +6,7 @@ from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip.text_encoder import TextEncoder
 from ppe_sdk.editing.instant.predict import PROTECTED
 from ppe_sdk.editing.instant.targets import EditTarget, TargetEncoder
-from ppe_sdk.editing.request_parser import parse_request
+from ppe_sdk.editing.requests.reader import read_as_given
 from ppe_sdk.files import PathLike
 from ppe_sdk.runtimes.selection import open_engine
 from ppe_training.attribute_vocabulary import choose_vocabulary
@@ -24,7 +24,7 @@ def predict_entanglements(
 ) -> list[EditTarget]:
     """Each attribute that the text asks for. They share a `prediction`, whose `names` an edit would drag along."""
     opened = Bundle(bundle)
-    asked = [clause.attribute for clause in parse_request(text)]
+    asked = [clause.attribute for clause in read_as_given(text).clauses]
     vocabulary = choose_vocabulary(opened, attributes, image_set)
     with closing(open_engine(opened.graph("text"), backend, precision)) as engine:
         texts = TextEncoder(opened, engine)

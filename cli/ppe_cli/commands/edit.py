@@ -104,12 +104,12 @@ def edit(
         if source is None:
             source = editor.sample(1, seed or 0)[0]
             source = edit_arguments.latent_row(latents, row, source.shape) if latents else source
+        print_steps(editor.plan(edits, instant=instant, plain=plain or not inputs, like=like))
         result = editor.edit(source, edits, **choices)
     result.save(out)
     if save_mask:
         write_mask(result.mask, save_mask)
     print(out)
-    print_steps(result.steps)
     return print(f"held still: {', '.join(result.protected) or 'nothing'}")
 
 
@@ -152,12 +152,15 @@ def demo(
 
     Example: ppe demo "a full beard" "no glasses" -o sheet.jpg
     """
+    from ppe_cli.reporting import print_steps
     from ppe_sdk import Editor
     from ppe_sdk.editing.demo import DEMO_TEXTS, demo_sheet
     from ppe_sdk.images.writing import check_picture_path, save_picture, unclaimed_name
 
     check_picture_path(out := out or unclaimed_name(Path("demo.jpg")))
     with Editor(bundle) as editor:
+        for text in texts or DEMO_TEXTS:
+            print_steps(editor.plan(text, plain=True))
         save_picture(demo_sheet(editor, texts or DEMO_TEXTS, faces, seed, size), out)
     print(out)
 

@@ -56,6 +56,7 @@ def evaluate_edits(
     Example: ppe evaluate edits "grey hair" "smiling" --faces 16 --sweep sweep.jpg
     """
     import ppe_training
+    from ppe_cli.reporting import print_steps
     from ppe_training.evaluation import edit_tables
     from ppe_training.evaluation.edit_report import EditReport
 
@@ -85,6 +86,7 @@ def evaluate_edits(
         backend=backend,
         precision=precision,
         device=device,
+        on_start=print_steps,
         on_measured=show,
     )
     if sweep:

@@ -102,6 +102,7 @@ def train_mapper(
 
 def _train(recipe: "Recipe", options: dict[str, Any]) -> None:
     from ppe_training import train_edits
+    from ppe_training.edits.trainer import attribute_to_train
     from ppe_training.evaluation import edit_tables
 
     def show(edit: "EditTrainingResult") -> None:
@@ -110,6 +111,8 @@ def _train(recipe: "Recipe", options: dict[str, Any]) -> None:
 
     changes = {name: options.pop(name, None) for name in RECIPE_OPTIONS}
     recipe = recipe.with_settings(options.pop("settings") or []).changed(**changes)
+    for text in options["texts"]:
+        print(f"{attribute_to_train(text)}: a new {recipe.kind}", flush=True)
     trained = train_edits(recipe=recipe, on_trained=show, **options)
     if results := [edit.result for edit in trained if edit.result]:
         print(edit_tables.summary(results))

@@ -23,6 +23,7 @@ VERSIONS = {
     "mapper": 1,
     "parser": 1,
     "probes": 1,
+    "reader": 1,
     "run": 1,
     "space": 1,
     "filter": 1,

@@ -7,7 +7,7 @@ from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.bundle.writer import SHIPPED
 from ppe_sdk.editing.direction import DIRECTION_PREFIX, TrainedDirection
 from ppe_sdk.editing.plan import EditPlan, single_step
-from ppe_sdk.editing.request_parser import canonical_name
+from ppe_sdk.editing.requests.names import canonical_name
 
 
 def plan_of_direction(path: Path, bundle: Bundle) -> EditPlan:
@@ -27,7 +27,7 @@ class EditCatalogue:
         for place, mapper in enumerate(bundle.manifest.mappers):
             found[mapper_file(place)] = single_step(mapper.text, "mapper", place, tuple(mapper.protected))
         self._plans: dict[str, EditPlan] = {}
-        self._is_shipped: dict[str, bool] = {}
+        own: dict[str, bool] = {}
         # For each edit's own text: its kind, and the SHA-256 of its file.
         self.kinds: dict[str, str] = {}
         self.digests: dict[str, str] = {}
@@ -36,11 +36,10 @@ class EditCatalogue:
             if replaced := self.find(step.text):
                 del self.kinds[replaced.steps[0][0].text]
             self._plans[canonical_name(step.text)] = plan
-            self._is_shipped[canonical_name(step.text)] = bundle.manifest.files[file].recipe == SHIPPED
+            own[step.text] = bundle.manifest.files[file].recipe != SHIPPED
             self.kinds[step.text], self.digests[step.text] = step.kind, bundle.digest(file)
+        # The texts of those that the user trained or imported.
+        self.own_names = [text for text in self.kinds if own[text]]
 
     def find(self, text: str) -> EditPlan | None:
         return self._plans.get(canonical_name(text))
-
-    def is_users_own(self, text: str) -> bool:
-        return not self._is_shipped.get(canonical_name(text), True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ppe_sdk.bundle import arrayfile
 from ppe_sdk.bundle.manifest import GeneratorInfo
-from ppe_sdk.editing.request_parser import canonical_name
+from ppe_sdk.editing.requests.names import canonical_name
 from ppe_sdk.files import short_hash
 
 # Of the names under which a bundle lists its trained directions.

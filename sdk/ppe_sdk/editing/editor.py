@@ -38,6 +38,7 @@ from ppe_sdk.editing.photos.photo_editor import PhotoEditor
 from ppe_sdk.editing.plan import EditPlan, Step
 from ppe_sdk.editing.planner import Planner
 from ppe_sdk.editing.renderer import UNEDITED, Renderer
+from ppe_sdk.editing.requests.tagger import shipped_tagger
 from ppe_sdk.editing.result import Edit
 from ppe_sdk.editing.subjects import Finisher, Subject
 from ppe_sdk.errors import BundleError, InputError
@@ -153,9 +154,9 @@ class Editor(EngineOwner):
         """Edit a picture, an inverted face, or a latent [rows, width].
 
         `strength` scales all the edits, and a negative one reverses them. `instant` passes over trained edits and
-        colours. `plain` gives the generator's own picture of a photo's edited face, not the photo. `like` is the
-        picture that "hair colour", "lip colour" and "eye colour" are taken from. Nothing changes where `mask` is 0.
-        `size` asks for a preview with that longer side. The rest are as in `invert`.
+        colours, and takes any text. `plain` gives the generator's own picture of a photo's edited face, not the photo.
+        `like` is the picture that "hair colour", "lip colour" and "eye colour" are taken from. Nothing changes where
+        `mask` is 0. `size` asks for a preview with that longer side. The rest are as in `invert`.
         """
         check_size(size)
         plan = self._plan(edits, strength, instant, _is_generated(source, plain), Reference(self._finder, like))
@@ -190,19 +191,21 @@ class Editor(EngineOwner):
         return self._edit(subjects, plans, size, tag_item_errors)
 
     def warm_up(self) -> None:
-        """Open what photos need now, not at the first one."""
+        """Open what photos and requests need now, not at the first one."""
+        shipped_tagger()
         for part in (self._finder, self._photos):
             with suppress(BundleError):
                 part.warm_up()
 
     def _people(
-        self, source: Picture | Face, face: FaceChoice, aligned: bool, landmarks: Any
+        self, source: Picture | Face, face: FaceChoice, aligned: bool, landmarks: Any, person: str = ""
     ) -> tuple[Photo, Sequence[Person]]:
         if isinstance(source, Face):
             check_no_face_choice(face, aligned, landmarks)
-            return source.photo, self._photos.people_of(source)
+            self._finder.check_are_meant(source.photo, people := self._photos.people_of(source), person)
+            return source.photo, people
         photo = read_photo(source)
-        return photo, self._finder.find(photo, face, aligned, landmarks)
+        return photo, self._finder.find(photo, face, aligned, landmarks, person)
 
     def _subject(
         self, source: Source, plan: EditPlan, face: FaceChoice, aligned: bool, landmarks: Any, plain: bool
@@ -213,7 +216,7 @@ class Editor(EngineOwner):
         is_drawn = plain or bool(plan.drawings)
         if is_drawn and not isinstance(source, Face):
             self._photos.warm_up()  # A bundle with no encoder says so before the photo is searched.
-        photo, people = self._people(source, face, aligned, landmarks)
+        photo, people = self._people(source, face, aligned, landmarks, plan.person)
         if not is_drawn:
             return Subject((), photo, people)
         inverted = source if isinstance(source, Face) else self._photos.invert(photo, people, aligned)
@@ -242,12 +245,7 @@ class Editor(EngineOwner):
         return results
 
     def _plan(self, edits: Edits, strength: float, instant: bool, generated: bool, like: Reference) -> EditPlan:
-        planner = self._planner.get()
-        plans = [
-            planner.plan(edit, instant, generated).scaled(amount) for edit, amount in weighted_edits(edits, strength)
-        ]
-        protected = dict.fromkeys(name for plan in plans for name in plan.protected)
-        return like.fill_in(EditPlan(tuple(step for plan in plans for step in plan.steps), tuple(protected)))
+        return like.fill_in(self._planner.get().plan(weighted_edits(edits, strength), instant, generated))
 
     @property
     def _generator(self) -> GeneratorInfo:

@@ -1,9 +1,11 @@
 """What a request comes to: its steps, and the operator that makes each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ppe_sdk.editing.colours.recolouring import Recolouring
 from ppe_sdk.editing.direction import Direction
+from ppe_sdk.editing.requests.people import one_person
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,20 @@ Operator = Direction | int | Recolouring
 class EditPlan:
     steps: tuple[tuple[Step, Operator], ...]
     protected: tuple[str, ...]
+    # As in a `Request`.
+    kept: tuple[str, ...] = ()
+    person: str = ""
+
+    @classmethod
+    def joined(cls, plans: Sequence["EditPlan"]) -> "EditPlan":
+        protected = dict.fromkeys(name for plan in plans for name in plan.protected)
+        kept = dict.fromkeys(name for plan in plans for name in plan.kept)
+        person = one_person([plan.person for plan in plans])
+        return cls(tuple(step for plan in plans for step in plan.steps), tuple(protected), tuple(kept), person)
 
     def scaled(self, factor: float) -> "EditPlan":
         steps = tuple((replace(step, strength=factor * step.strength), operator) for step, operator in self.steps)
-        return EditPlan(steps, self.protected)
+        return replace(self, steps=steps)
 
     @property
     def listed(self) -> tuple[Step, ...]:

@@ -1,6 +1,7 @@
 """From what a caller asks for to the colours, mappers and directions that do it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,9 +12,10 @@ from ppe_sdk.editing.catalogue import EditCatalogue, plan_of_direction
 from ppe_sdk.editing.colours.requests import read_colour_request
 from ppe_sdk.editing.instant.atlas import Atlas
 from ppe_sdk.editing.instant.solver import InstantSolver
-from ppe_sdk.editing.parsing.parts import Part
 from ppe_sdk.editing.plan import EditPlan, single_step
-from ppe_sdk.editing.request_parser import Clause, parse_request
+from ppe_sdk.editing.requests.names import canonical_name
+from ppe_sdk.editing.requests.reader import read_as_given, read_request
+from ppe_sdk.editing.requests.request import Clause, Request
 from ppe_sdk.errors import BundleError, ModelError
 
 PLAN_CACHE_SIZE = 4096
@@ -27,9 +29,23 @@ class Planner:
 
     def __init__(self, bundle: Bundle, instant: InstantSolver | None, tokenizer: Tokenizer) -> None:
         self._bundle, self.trained = bundle, EditCatalogue(bundle)
-        self._plan_text = lru_cache(PLAN_CACHE_SIZE)(_TextPlanner(bundle, self.trained, instant, tokenizer).plan)
+        texts = _TextPlanner(bundle, self.trained, instant, tokenizer)
+        self._plan_text = lru_cache(PLAN_CACHE_SIZE)(texts.plan)
+        self._changed_by = lru_cache(PLAN_CACHE_SIZE)(texts.changed_by)
 
-    def plan(self, edit: str | Path, instant: bool, generated: bool) -> EditPlan:
+    def plan(self, edits: Sequence[tuple[str | Path, float]], instant: bool, generated: bool) -> EditPlan:
+        """For edits that are stacked, each with its strength."""
+        plan = EditPlan.joined([self._plan_one(edit, instant, generated).scaled(amount) for edit, amount in edits])
+        if not plan.protected:
+            return plan
+        # What one step holds still, another may change.
+        texts = tuple(step.text for step in plan.listed)
+        changed = self._changed_by(texts) if len(texts) > 1 else {canonical_name(texts[0])}
+        kept = [name for name in plan.kept if canonical_name(name) not in map(canonical_name, texts)]
+        held = [name for name in plan.protected if canonical_name(name) not in changed]
+        return replace(plan, protected=tuple(dict.fromkeys([*kept, *held])))
+
+    def _plan_one(self, edit: str | Path, instant: bool, generated: bool) -> EditPlan:
         if isinstance(edit, str):
             return self._plan_text(clean_text(edit), instant, generated)
         if arrayfile.kind_of(edit) == "mapper":
@@ -39,7 +55,7 @@ class Planner:
 
 @dataclass(frozen=True)
 class _TextPlanner:
-    """Apart from `Planner`, so that the cache there does not refer to its own holder."""
+    """Apart from `Planner`, so that the caches there do not refer to their own holder."""
 
     bundle: Bundle
     trained: EditCatalogue
@@ -48,41 +64,38 @@ class _TextPlanner:
 
     def plan(self, text: str, instant_only: bool, generated: bool) -> EditPlan:
         self.tokenizer.encode(text)  # Refuses a text that is too long, even if each of its clauses is not.
-        if not instant_only and self.trained.find(text) and (whole := self._known(text, generated)):
-            return whole
-        clauses = parse_request(text)
-        if not instant_only:
-            clauses = [single for clause in clauses for single in self._apart(clause)]
-        known = [None if instant_only else self._known(clause.attribute, generated) for clause in clauses]
-        is_drawn = not all(plan and plan.colours for plan in known)
-        if self.instant is not None and is_drawn and (len(clauses) > 1 or not all(known)):
-            targets = self.instant.target_encoder.encode([clause.attribute for clause in clauses])
-            protected = tuple(targets[0].prediction.names)
-            plans = [
-                plan or single_step(target.attribute, "instant", self.instant.direction(target), protected)
-                for plan, target in zip(known, targets, strict=True)
-            ]
-        elif all(known):
-            plans = list(filter(None, known))
-            protected = tuple(dict.fromkeys(name for plan in plans for name in plan.protected))
-        else:
-            names = "" if instant_only else ", ".join(self.trained.kinds)
-            raise BundleError(f"{Atlas.missing(self.bundle)}{names and f'; without one it knows only: {names}'}")
-        scaled = [plan.scaled(clause.amount) for plan, clause in zip(plans, clauses, strict=True)]
-        return EditPlan(tuple(step for plan in scaled for step in plan.steps), protected)
+        request = read_as_given(text) if instant_only else self._read(text)
+        attributes = [clause.attribute for clause in request.clauses]
+        known = [None if instant_only else self._known(attribute, generated) for attribute in attributes]
+        plans = list(filter(None, known)) if all(known) else self._with_instant(request, known, instant_only)
+        joined = EditPlan.joined([plan.scaled(one.amount) for plan, one in zip(plans, request.clauses, strict=True)])
+        return replace(joined, protected=(*request.kept, *joined.protected), kept=request.kept, person=request.person)
 
-    def _apart(self, clause: Clause) -> list[Clause]:
-        """A colour is a step of its own: "long blond hair" is two."""
-        request = None if self.trained.find(clause.attribute) else read_colour_request(clause.attribute)
-        if request and request.recolouring.part == Part.BEARD and clause.amount <= -1:
-            return [Clause(request.noun, clause.amount)]  # In "shave the grey beard", the colour only describes it.
-        if request is None or not request.shapes:
-            return [clause]
-        return [Clause(attribute, clause.amount) for attribute in (*request.shapes, request.text)]
+    def changed_by(self, texts: tuple[str, ...]) -> set[str]:
+        """The canonical names of these attributes, of their synonyms, and of their rivals."""
+        names = list(texts)
+        if self.instant is not None:
+            encoder = self.instant.target_encoder
+            names += encoder.predictor.freed_by(encoder.describe(texts))
+        return set(map(canonical_name, names))
+
+    def _read(self, text: str) -> Request:
+        return Request((Clause(text),)) if self.trained.find(text) else read_request(text, self.trained.own_names)
 
     def _known(self, attribute: str, generated: bool) -> EditPlan | None:
-        request = read_colour_request(attribute)
-        trained = self.trained.find(attribute) or (self.trained.find(request.text) if request else None)
-        if request is None or (trained and (generated or self.trained.is_users_own(trained.listed[0].text))):
+        colour, trained = read_colour_request(attribute), self.trained.find(attribute)
+        if colour is None or (trained and (generated or trained.listed[0].text in self.trained.own_names)):
             return trained
-        return single_step(request.text, "colour", request.recolouring, ())
+        return single_step(colour.text, "colour", colour.recolouring, ())
+
+    def _with_instant(self, request: Request, known: Sequence[EditPlan | None], instant_only: bool) -> list[EditPlan]:
+        if self.instant is None:
+            names = "" if instant_only else ", ".join(self.trained.kinds)
+            raise BundleError(f"{Atlas.missing(self.bundle)}{names and f'; without one it knows only: {names}'}")
+        attributes = [clause.attribute for clause in request.clauses]
+        targets = self.instant.target_encoder.encode(attributes, kept=request.kept)
+        protected = tuple(targets[0].prediction.names)
+        return [
+            plan or single_step(target.attribute, "instant", self.instant.direction(target), protected)
+            for plan, target in zip(known, targets, strict=True)
+        ]

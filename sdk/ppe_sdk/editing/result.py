@@ -15,7 +15,7 @@ from ppe_sdk.images.writing import save_picture
 class Edit:
     photo: Photo = field(repr=False)
     protected: tuple[str, ...]
-    """The attributes that were held still: ten for one text, their union for several. A colour needs none."""
+    """The attributes that were held still: those that the request keeps, then ten for each step that is no colour."""
     steps: tuple[Step, ...]
     """How the request was read: each change, its kind and its strength."""
     mask: np.ndarray = field(repr=False)

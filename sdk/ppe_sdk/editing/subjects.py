@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ppe_sdk.editing.keeping import keep_parts
 from ppe_sdk.editing.masks import changed_mask, keep_within
 from ppe_sdk.editing.parsing.person import Person
 from ppe_sdk.editing.photos.alignment import FaceFrame
@@ -16,6 +17,8 @@ from ppe_sdk.editing.plan import EditPlan
 from ppe_sdk.editing.renderer import Renderer
 from ppe_sdk.editing.result import Edit
 from ppe_sdk.images.photo import Photo
+
+LEAST_PARSED_SIDE = 192
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +41,22 @@ class Finisher:
 
     def finish(self, subject: Subject, plan: EditPlan, drawn: Sequence[np.ndarray], size: int | None) -> Edit:
         """`drawn` is the generator's picture for each latent. Colours come after it, on whatever it drew."""
+        if size and subject.face and plan.colours and size < (least := _size_to_parse(subject.face)):
+            larger = self.finish(subject, plan, drawn, least)
+            photo, scale = _preview(larger.photo, size)
+            return replace(larger, photo=photo, mask=(shrunk(larger.mask, scale) > 0) * np.uint8(255))
         original = subject.photo or Photo(drawn[0], generated=True)
         photo, scale = _preview(original, size)
-        if subject.photo is None and not plan.colours and subject.mask is None:
+        if subject.photo is None and not (plan.colours or plan.kept) and subject.mask is None:
             changed = np.full(photo.pixels.shape[:2], 255 * bool(plan.drawings), np.uint8)
             return Edit(photo, plan.protected, plan.listed, changed)
         before, pixels = photo.pixels, photo.pixels.copy()
-        people = [person.resized(scale) for person in subject.people]
+        people = unedited = [person.resized(scale) for person in subject.people]
         if subject.photo is None:
-            people = [self.finder.at(original, [FaceFrame.whole(original.pixels)])[0].resized(scale)]
+            people = unedited = [self._generated_person(original, scale)]
             if plan.drawings:
-                before = _preview(Photo(self.renderer.unedited(subject.latents[0])), size)[0].pixels
+                first = Photo(self.renderer.unedited(subject.latents[0]))
+                before, unedited = _preview(first, size)[0].pixels, [self._generated_person(first, scale)]
         elif subject.face is not None:
             self.photos.composite(subject.face, drawn, plan.drawn_steps, pixels, scale)
             if plan.colours:
@@ -57,9 +65,20 @@ class Finisher:
         for person in people:
             for recolouring, strength in plan.colours.items():
                 recolouring.apply(strength, person, photo, pixels)
+        for person in unedited:
+            keep_parts(plan, person, before, pixels)
         if subject.mask is not None:
             keep_within(subject.mask, before, pixels)
         return Edit(replace(photo, pixels=pixels), plan.protected, plan.listed, changed_mask(before, pixels))
+
+    def _generated_person(self, picture: Photo, scale: float) -> Person:
+        return self.finder.at(picture, [FaceFrame.whole(picture.pixels)])[0].resized(scale)
+
+
+def _size_to_parse(face: Face) -> int:
+    """The longer side of the smallest preview in which what the generator drew can still be parsed."""
+    scale = min(LEAST_PARSED_SIDE / min(frame.side for frame in face.frames), 1)
+    return int(scale * max(face.photo.pixels.shape[:2]))
 
 
 def _preview(photo: Photo, size: int | None) -> tuple[Photo, float]:

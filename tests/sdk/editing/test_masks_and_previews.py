@@ -50,6 +50,8 @@ def test_a_preview_looks_like_the_edit(editor, face, whole):
         and psnr(preview.image[None], small[None]) > psnr(unedited[None], small[None]) + 9
     )
     np.testing.assert_array_equal(editor.edit(face, EDITS, size=5000).image, whole.image)
+    tiny = editor.edit(face, "smiling and green eyes", size=35)
+    assert tiny.mask.shape == tiny.image.shape[:2] == (26, 35) and tiny.mask.any()
     assert editor.edit(editor.sample(1)[0], EDITS, size=64).image.shape == (64, 64, 3)
 
 

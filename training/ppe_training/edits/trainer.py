@@ -17,7 +17,7 @@ from ppe_sdk.editing.direction import Direction
 from ppe_sdk.editing.instant.atlas import Atlas
 from ppe_sdk.editing.instant.solver import InstantSolver
 from ppe_sdk.editing.instant.targets import EditTarget, TargetEncoder
-from ppe_sdk.editing.request_parser import parse_request
+from ppe_sdk.editing.requests.reader import read_as_given
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import write_bytes
 from ppe_training.attribute_vocabulary import Vocabulary
@@ -38,7 +38,7 @@ TINT_FACES, TINT_CHANNELS = 8, 100
 
 def attribute_to_train(text: str) -> str:
     """Refuses a text that is read as several changes, or as less of something."""
-    clauses = parse_request(text)
+    clauses = read_as_given(text).clauses
     if len(clauses) > 1 or clauses[0].amount < 0:
         attributes = " and ".join(repr(clause.attribute) for clause in clauses)
         raise InputError(

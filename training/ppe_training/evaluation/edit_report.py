@@ -10,6 +10,7 @@ import numpy as np
 from ppe_models.latent_files import read_latents
 from ppe_sdk import Editor, Face
 from ppe_sdk.bundle.reader import Bundle
+from ppe_sdk.editing.plan import Step
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, local_path, optional_path
 from ppe_sdk.images.writing import check_picture_path, save_picture, unclaimed_name
@@ -52,12 +53,13 @@ def evaluate_edits(
     backend: str = "auto",
     precision: str = "auto",
     device: str = "auto",
+    on_start: Callable[[tuple[Step, ...]], None] = lambda steps: None,
     on_measured: Callable[[EditReport], None] = lambda report: None,
 ) -> EditReport:
     """Measures edits, given as texts or as files of directions or mappers: by default the paper's eleven.
 
     They are made on generated faces, or else on `latents` or `photos`. `sheet`, `sweep` and `study` are pictures to
-    write. The last two are slow, and `on_measured` is called before them.
+    write. The last two are slow, and `on_measured` is called before them. `on_start` gets the texts' steps.
     """
     commands = list(dict.fromkeys(texts or ([] if files else PAPER_COMMANDS)))
     if study and len(commands) != 1:
@@ -68,6 +70,7 @@ def evaluate_edits(
     opened = Bundle(bundle)
     recogniser = open_face_embedder(optional_path(face_embedder), optional_path(face_detector))
     with Editor(bundle, backend, precision) as editor:
+        on_start(tuple(step for text in commands for step in editor.plan(text, instant=instant, plain=not photos)))
         edits = [edit_from_text(editor, text, instant, photos is not None) for text in commands]
         edits += [edit_from_file(editor, opened.generator, local_path(path)) for path in files]
         subjects: np.ndarray | list[Face]

@@ -14,7 +14,7 @@ from ppe_sdk import Editor, Face, InputError
 from ppe_sdk.bundle import arrayfile
 from ppe_sdk.bundle.manifest import GeneratorInfo
 from ppe_sdk.editing.direction import TrainedDirection
-from ppe_sdk.editing.request_parser import parse_request
+from ppe_sdk.editing.requests.reader import read_as_given
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class EditUnderTest:
 def edit_from_text(editor: Editor, text: str, instant: bool = False, on_photos: bool = False) -> EditUnderTest:
     kinds = {step.kind for step in editor.plan(text, instant=instant, plain=not on_photos)}
     kind = kinds.pop() if len(kinds) == 1 else "mixed"
-    clauses = parse_request(text)
+    clauses = read_as_given(text).clauses
     command, sign = (clauses[0].attribute, 1 if clauses[0].amount > 0 else -1) if len(clauses) == 1 else (text, 1)
     return EditUnderTest(
         command, sign, kind, text, lambda w, strength: editor.edit(w, text, strength, instant=instant).image

@@ -80,8 +80,7 @@ class Canvas:
             ]
         )
         patch = Patch.around(points, (5 * sight.band + 0.01) * person.frame.side, picture)
-        corner, pixels = complex(patch.columns.start, patch.rows.start), patch.read(picture)
-        frame = FaceFrame(person.frame.centre - corner, person.frame.across).resized(1 / patch.steps[0])
+        pixels, frame = patch.read(picture), patch.frame_of(person.frame)
         chance, skin, barred = person.chances([[part], [Part.SKIN], NEVER], patch.matrix, patch.shape, views)
         leeway = hair_leeway(chance, skin, frame) if part == Part.HAIR else None
         cut = matte(pixels, chance, sight.band * frame.side, leeway, sight.doubt)

@@ -43,6 +43,7 @@ def colour_irises(canvas: Canvas, target: np.ndarray) -> np.ndarray:
     lift = float(smoothstep(luma(colour[None, None])[0, 0] - np.float32(middle), 0, 60))
     catchlight = smoothstep(grey, middle + 50, middle + 110)
     shading = ((np.minimum(grey, middle + 45) + FLOOR) / (middle + FLOOR)) ** np.float32(0.85 - 0.35 * lift)
+    shading -= np.float32(0.6 * lift) * np.maximum(shading - 1, 0)  # A haze on a dark iris is not pigment.
     shading *= 1 - 0.5 * lift * smoothstep(radii, *RIM)
     # Most irises are a little warmer around the pupil.
     warmth = (1 - smoothstep(radii, 0.35, 0.75))[..., None] * np.array([9, -2, -7], np.float32)

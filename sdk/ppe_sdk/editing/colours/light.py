@@ -24,7 +24,7 @@ WARM = np.array([0.42, 0, -0.58])
 # In white light this sum of the logs of skin's levels is about 0. A share of it is put down to green or magenta light.
 GREEN, GREEN_SHARE, MOST_GREEN = np.array([-0.34, 1, -0.66]), 0.25, 0.025
 # The chroma of skin in a photo of usual vividness, and how much duller or more vivid a natural colour may be in others.
-SKIN_CHROMA, VIVIDNESS_RANGE = 30, (0.72, 1.0)
+SKIN_CHROMA, VIVIDNESS_RANGE = 30, (0.78, 1.0)
 # A photo is black and white if hardly any pixel's channels differ by this much.
 GREY_TOLERANCE = 4
 

@@ -28,6 +28,8 @@ PLAIN = dict.fromkeys((Part.HAIR, Part.BROWS, Part.BEARD), ("brown", "blond")) |
 ALIKE = 25
 # A named colour under this lightness is a black, and never lightens a part.
 BLACK = 14
+# One over this lightness is fair, and a part that is paler still keeps this share of that.
+FAIR, KEPT_PALENESS = 55, 0.35
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Recolouring:
         if strength > 0:
             if colour.kind == "natural" and colour.lab[0] < BLACK:
                 asked[0] = min(asked[0], own[0])
+            if colour.kind == "natural" and colour.lab[0] > FAIR:
+                asked[0] += KEPT_PALENESS * max(own[0] - asked[0], 0)
             return own + beyond * (asked - own), share
         if self.part not in PLAIN:
             return own - beyond * (asked - own), share

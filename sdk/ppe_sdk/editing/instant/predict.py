@@ -1,5 +1,6 @@
 """PPE's Predict (equations 3 to 6): which attributes an edit is likely to drag along."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ SYNONYM_SIMILARITY = 0.72
 @dataclass(frozen=True)
 class Prediction:
     categories: list[str]
-    # The likeliest entanglements, likeliest first: their names, and their indices into `Predictor.attributes`.
+    # The likeliest entanglements, likeliest first, by name; and the indices of those and of the attributes to be kept.
     names: list[str]
     protected: list[int]
     # All the rest that are neither in the text's category nor synonyms of it.
@@ -62,20 +63,26 @@ class EntanglementPredictor:
         """For each text [N,D], the range of its cosine over the image set: the unit of equation 12."""
         return np.ptp(vectors @ self._images.T, axis=1)
 
-    def predict(self, vectors: np.ndarray, descriptions: np.ndarray, count: int = PROTECTED) -> Prediction:
-        """For commands that are made together, embedded bare [N,D] and `portrait_prompt` [N,D]."""
+    def freed_by(self, descriptions: np.ndarray) -> list[str]:
+        """The attributes that these commands change or rival, and that nothing may hold still."""
+        return [self.attributes[index] for index in np.flatnonzero(self._free(self._similarity(descriptions)))]
+
+    def predict(
+        self, vectors: np.ndarray, descriptions: np.ndarray, count: int = PROTECTED, kept: Sequence[str] = ()
+    ) -> Prediction:
+        """For commands that are made together, embedded bare [N,D] and `portrait_prompt` [N,D].
+
+        Every attribute that holds the words of one of the `kept` is protected, besides the likeliest `count`.
+        """
         categories: list[str] = []
-        free = np.zeros(len(self.attributes), bool)
-        cosines = vectors @ self._images.T
-        shown = np.ones(len(self._images), bool)
-        for similarity, own_cosines in zip(self._similarity(descriptions), cosines, strict=True):
-            free |= similarity >= SYNONYM_SIMILARITY
+        similarities, cosines = self._similarity(descriptions), vectors @ self._images.T
+        free, shown = self._free(similarities), np.ones(len(self._images), bool)
+        for similarity, own_cosines in zip(similarities, cosines, strict=True):
             if similarity[nearest := int(similarity.argmax())] >= CATEGORY_SIMILARITY:
                 categories.append(str(self.categories[nearest]))
                 own = self.categories == categories[-1]
                 rivals = [i for i in np.flatnonzero(own).tolist() if i != nearest] or [self._opposites[categories[-1]]]
                 shown &= own_cosines >= self._cosines[:, rivals].max(1)  # The zero-shot filter.
-                free |= own
 
         relevant = np.argsort(-cosines.sum(0), kind="stable")
         relevant = relevant[shown[relevant]] if shown.any() else relevant
@@ -88,8 +95,18 @@ class EntanglementPredictor:
         for index in order.tolist():
             first_of_category.setdefault(self.categories[index], index)
         protected = list(first_of_category.values())[:count]
+        names = [self.attributes[i] for i in protected]
+        protected += [i for i in candidates.tolist() if i not in protected and self._is_among(i, kept)]
         others = [i for i in candidates.tolist() if i not in protected]
-        return Prediction(categories, [self.attributes[i] for i in protected], protected, others)
+        return Prediction(categories, names, protected, others)
+
+    def _free(self, similarities: np.ndarray) -> np.ndarray:
+        """For each attribute, whether it is a synonym of one of the commands, or in its category."""
+        nearest = similarities.argmax(1)[similarities.max(1) >= CATEGORY_SIMILARITY]
+        return (similarities >= SYNONYM_SIMILARITY).any(0) | np.isin(self.categories, self.categories[nearest])
+
+    def _is_among(self, index: int, kept: Sequence[str]) -> bool:
+        return any(f" {name} " in f" {self.attributes[index]} {self.categories[index]} " for name in kept)
 
 
 def _ranks(cosines: np.ndarray) -> np.ndarray:

@@ -36,14 +36,18 @@ class TargetEncoder:
             return cls(embed, atlas.hierarchy, atlas.images, atlas.phrases)
         return cls(embed, hierarchy, atlas.images)
 
-    def encode(self, attributes: Sequence[str], count: int = PROTECTED) -> list[EditTarget]:
+    def encode(self, attributes: Sequence[str], count: int = PROTECTED, kept: Sequence[str] = ()) -> list[EditTarget]:
         """For attributes that are made together. They share one prediction, so that none holds another back."""
-        # Cut, so that the sentence around an attribute at the limit of tokens does not pass it.
-        descriptions = [
-            portrait_prompt(attribute.encode()[:MAX_PROMPT_BYTES].decode(errors="ignore")) for attribute in attributes
-        ]
-        vectors, descriptions_embedded = np.split(self._embed([*attributes, *descriptions]), 2)
-        prediction = self.predictor.predict(vectors, descriptions_embedded, count)
+        vectors, descriptions = np.split(self._embed([*attributes, *map(_description, attributes)]), 2)
+        prediction = self.predictor.predict(vectors, descriptions, count, kept)
         return [
             EditTarget(attribute, vector, prediction) for attribute, vector in zip(attributes, vectors, strict=True)
         ]
+
+    def describe(self, attributes: Sequence[str]) -> np.ndarray:
+        return self._embed(list(map(_description, attributes)))
+
+
+def _description(attribute: str) -> str:
+    """Cut, so that the sentence around an attribute at the limit of tokens does not pass it."""
+    return portrait_prompt(attribute.encode()[:MAX_PROMPT_BYTES].decode(errors="ignore"))

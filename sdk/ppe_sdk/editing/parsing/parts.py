@@ -27,3 +27,4 @@ class Part(IntEnum):
 UNSURE = 255
 OWN = tuple(part for part in Part if part not in (Part.BACKDROP, Part.OTHER_PEOPLE))
 FEATURES = (Part.BROWS, Part.EYES, Part.IRISES, Part.LIPS, Part.MOUTH, Part.TEETH, Part.BEARD, Part.GLASSES)
+EYES, MOUTH = (Part.EYES, Part.IRISES), (Part.LIPS, Part.MOUTH, Part.TEETH)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.photos.image_ops import luma, scaled_to
 
 # A larger box is worked on at about this many pixels.
@@ -46,6 +47,11 @@ class Patch:
         return np.array(
             [[across, 0, self.columns.start + (across - 1) / 2], [0, down, self.rows.start + (down - 1) / 2]]
         )
+
+    def frame_of(self, face: FaceFrame) -> FaceFrame:
+        """In the working copy's pixels."""
+        corner = complex(self.columns.start, self.rows.start)
+        return FaceFrame(face.centre - corner, face.across).resized(1 / self.steps[0])
 
     def read(self, picture: np.ndarray) -> np.ndarray:
         return scaled_to(picture[self.rows, self.columns], self.shape).astype(np.float32)

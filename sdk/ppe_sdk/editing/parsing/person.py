@@ -21,6 +21,8 @@ LEAST_AT_RIM = 4
 FALL_OFF = 5.0
 # Two things touch if a disc this many of a view's pixels wide joins them.
 TOUCH = 7
+# Locks with less than twice this between them, in sides of the face's frame, hang together.
+HAIR_GAP = 0.025
 
 
 class Person:
@@ -70,7 +72,7 @@ class Person:
             view = self._face.view(place)
             for neighbour in self._neighbours():
                 view = _contested(view, self._face.frame, neighbour)
-            self._views[place] = _without_strays(view)
+            self._views[place] = _without_stray_hair(_without_strays(view))
         return self._views[place]
 
 
@@ -102,6 +104,23 @@ def _without_strays(view: View) -> View:
     )
     strays = dilated(np.isin(pieces, touching).view(np.uint8), TOUCH)
     return _keeping(view, 1 - strays.astype(np.float32))
+
+
+def _without_stray_hair(view: View) -> View:
+    """A person's hair grows from their head, or lies on them. Hair that only stands behind them is a bystander's."""
+    hair, reach = view.shown([Part.HAIR]), max(round(HAIR_GAP * len(view.inside) / view.place.side), 1)
+    count, pieces = cv2.connectedComponents(dilated(hair.view(np.uint8), 2 * reach + 1))
+    if count <= 2:
+        return view
+    head, clothes = view.shown([Part.SKIN, Part.HEAD_COVERING]), view.shown([Part.CLOTHES])
+    around = np.bincount(pieces[~hair], minlength=count) + 1
+    on_head, on_clothes = (np.bincount(pieces[where], minlength=count) / around for where in (head, clothes))
+    is_own = (on_head > 0.05) | (on_clothes > 0.5) | (np.arange(count) == 0)
+    is_own[np.bincount(pieces[hair]).argmax()] = True
+    chances = view.chances.copy()
+    chances[Part.OTHER_PEOPLE] += chances[Part.HAIR] * ~is_own[pieces]
+    chances[Part.HAIR] *= is_own[pieces]
+    return replace(view, chances=chances)
 
 
 def _keeping(view: View, kept: np.ndarray) -> View:

@@ -6,15 +6,14 @@ import cv2
 import numpy as np
 
 from ppe_sdk.editing.attribute_regions import regions_of
-from ppe_sdk.editing.parsing.parts import FEATURES, Part
+from ppe_sdk.editing.parsing.parts import EYES, FEATURES, MOUTH, Part
 from ppe_sdk.editing.parsing.person import Person
 from ppe_sdk.editing.photos.alignment import FaceFrame, inner_face
 from ppe_sdk.editing.photos.image_ops import blurred, dilated, smoothstep
 from ppe_sdk.editing.photos.optical_flow import FLOW_SIZE
 from ppe_sdk.editing.plan import Step
-from ppe_sdk.editing.request_parser import canonical_name
+from ppe_sdk.editing.requests.names import canonical_name
 
-EYES, MOUTH = (Part.EYES, Part.IRISES), (Part.LIPS, Part.MOUTH, Part.TEETH)
 FACE = (Part.SKIN, *FEATURES)
 # For each region: the parts that it lies about, and how far from them it reaches. The others take in the whole frame.
 REGIONS = {

@@ -116,9 +116,7 @@ def find_frames(
     detector: Detector, pixels: np.ndarray, face: FaceChoice, is_face: FaceCheck = lambda frame: True
 ) -> list[FaceFrame]:
     """The largest face, those at these places counted from the left, or all that are large enough."""
-    frames = [detection.frame for detection in _search(detector, pixels, is_face, thorough=face is not None)]
-    if not frames:
-        raise NoFaceError("no face was found in the picture")
+    frames = _frames(detector, pixels, is_face, thorough=face is not None)
     largest = _large_enough(max(frames, key=lambda frame: frame.side))
     if face is None:
         return [largest]
@@ -135,6 +133,14 @@ def find_frames(
     return [_large_enough(frames[number]) for number in numbers]
 
 
+def pick_frames(
+    detector: Detector, pixels: np.ndarray, pick: Callable[[list[float]], Sequence[int]], is_face: FaceCheck
+) -> list[FaceFrame]:
+    """`pick` is given the sides of all the faces' frames from left to right, and gives the numbers of some."""
+    frames = _frames(detector, pixels, is_face, thorough=True)
+    return [_large_enough(frames[number]) for number in face_numbers(pick([frame.side for frame in frames]))]
+
+
 def find_neighbours(detector: Detector, pixels: np.ndarray, frame: FaceFrame) -> list[FaceFrame]:
     """The nearest faces whose heads may touch this one's. A half hidden face counts too."""
     found = _detect(detector, pixels, frame.scaled(NEIGHBOURHOOD), NEIGHBOURHOOD_SIZE)
@@ -146,6 +152,12 @@ def find_neighbours(detector: Detector, pixels: np.ndarray, frame: FaceFrame) ->
     nearest = sorted((other for other in distances if distances[other] < NEIGHBOUR_DISTANCE), key=distances.__getitem__)
     refined = (_refine(detector, pixels, other, 2) for other in nearest[:MAX_NEIGHBOURS])
     return [other.frame for other in refined if other.score and not frame.shows_same_face(other.frame)]
+
+
+def _frames(detector: Detector, pixels: np.ndarray, is_face: FaceCheck, thorough: bool) -> list[FaceFrame]:
+    if not (found := _search(detector, pixels, is_face, thorough)):
+        raise NoFaceError("no face was found in the picture")
+    return [detection.frame for detection in found]
 
 
 def _large_enough(frame: FaceFrame) -> FaceFrame:

@@ -1,6 +1,7 @@
 """Finding the people of a photo, with the detector and the parser."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -19,8 +20,10 @@ from ppe_sdk.editing.photos.face_search import (
     find_neighbours,
     given_frame,
     list_faces,
+    pick_frames,
 )
-from ppe_sdk.errors import BundleError
+from ppe_sdk.editing.requests.people import faces_meant, is_pronoun
+from ppe_sdk.errors import BundleError, UnclearEditError
 from ppe_sdk.images.photo import Photo
 from ppe_sdk.runtimes.engine import Engine
 from ppe_sdk.runtimes.engine_set import EngineSet
@@ -42,12 +45,34 @@ class PeopleFinder:
     def faces(self, photo: Photo) -> list[FoundFace]:
         return list_faces(self._detector.get(), photo.pixels, lambda frame: self._parsed(photo, frame).is_human())
 
-    def find(self, photo: Photo, face: FaceChoice, aligned: bool, landmarks: Any) -> list[Person]:
+    def find(self, photo: Photo, face: FaceChoice, aligned: bool, landmarks: Any, person: str = "") -> list[Person]:
+        """`person` is whom a request names. The other arguments come before it."""
         if given := given_frame(photo.pixels, face, aligned, landmarks):
             return self.at(photo, [given])
         parsed = cache(partial(self._parsed, photo))
-        frames = find_frames(self._detector.get(), photo.pixels, face, lambda frame: parsed(frame).is_human())
+
+        def is_face(frame: FaceFrame) -> bool:
+            return parsed(frame).is_human()
+
+        if person and face is None:
+            frames = pick_frames(self._detector.get(), photo.pixels, partial(faces_meant, person), is_face)
+        else:
+            frames = find_frames(self._detector.get(), photo.pixels, face, is_face)
         return self._people(photo, list(map(parsed, frames)))
+
+    def check_are_meant(self, photo: Photo, people: Sequence[Person], person: str) -> None:
+        """For people who were chosen before the request was known. A pronoun stands for them."""
+        if not person or is_pronoun(person) or people[0].frame == FaceFrame.whole(photo.pixels):
+            return
+        with suppress(UnclearEditError):
+            meant = self.find(photo, None, False, None, person)
+            pairs = zip(meant, people, strict=False)
+            if len(meant) == len(people) and all(one.frame.shows_same_face(other.frame) for one, other in pairs):
+                return
+        raise UnclearEditError(
+            f"the face was inverted from a picture of several people, and may not be {person!r}. "
+            "Leave those words out, or edit the picture itself and give face"
+        )
 
     def at(self, photo: Photo, frames: Sequence[FaceFrame]) -> list[Person]:
         return self._people(photo, [self._parsed(photo, frame) for frame in frames])

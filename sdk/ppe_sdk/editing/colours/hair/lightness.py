@@ -33,8 +33,9 @@ STRANDS, LOCKS = 0.0035, 0.022
 # For strands, locks and shading of lightened hair: the standard deviation of the log that they should have, and the
 # least and most by which the old hair's may be multiplied to get there.
 FAIR_CONTRAST = ((0.13, 0.35, 1.1), (0.13, 0.3, 1.0), (0.24, 0.45, 0.95))
-# Levels up to this are crushed: they hold little but noise.
+# Levels up to this are crushed: they hold little but noise. Through this range they burn out.
 CRUSHED = 14
+BURNT = (195, 245)
 # The area of a full head of hair.
 FULL_HEAD = 0.22
 
@@ -75,7 +76,10 @@ def new_lightness(canvas: Canvas, lift: Lift, strands: Strands | None, exact: bo
         result = _with_roots(canvas, result, lift)
         result += _lacking_texture(canvas, result, grey, lift, strands)
         result = _with_depth(canvas, result, grey, lift)
-    return result - np.maximum(result - 215, 0) * (0.5 * lift.lighter)
+    result -= np.maximum(result - 215, 0) * (0.5 * lift.lighter)
+    # Sunlight on hair is the light's own, and stays bright on all but the darkest colours.
+    sunlit = smoothstep(grey, max(BURNT[0] - 20, lift.old + 40), max(255, lift.old + 90)) * canvas.alpha
+    return result + sunlit * np.float32(0.55 * min(lift.new / 110, 1)) * np.maximum(grey - result, 0)
 
 
 def _along_curve(canvas: Canvas, grey: np.ndarray, lift: Lift) -> np.ndarray:
@@ -83,7 +87,7 @@ def _along_curve(canvas: Canvas, grey: np.ndarray, lift: Lift) -> np.ndarray:
     # Dye evens out grey temples, and fair hair glows broadly where dark hair only glints.
     broad = spread(grey[..., None], canvas.alpha, 0.035 * canvas.side)[..., 0]
     evening = np.maximum(0.55 * lift.darker, (broad > lift.old) * np.float32(0.5 * lift.repaint))
-    grey = grey * ((lift.old + 10) / (broad + 10)) ** evening
+    grey = grey * ((lift.old + 10) / (broad + 10)) ** (evening * (1 - np.float32(0.7) * smoothstep(grey, *BURNT)))
     own, white = np.percentile(canvas.samples(grey), PERCENTILES), 2.55 * float(canvas.light.gains @ LUMA)
     usual, wanted = (
         white * np.array([np.interp(median / white, REAL_HAIR[:, MEDIAN], column) for column in REAL_HAIR.T])
@@ -174,4 +178,7 @@ def _lacking_texture(canvas: Canvas, lightness: np.ndarray, old: np.ndarray, lif
     for band, texture, wanted in ((lightness - smooth, fine, usual), (smooth - broad, drawn.locks, 0.8 * usual)):
         present = 1.25 * softened(np.abs(band), 0.012 * side)
         added += texture * np.maximum(np.sqrt(np.maximum(0.8 * wanted * wanted - present * present, 0)), blank * wanted)
-    return max(lift.lighter, np.float32(0.7 * lift.repaint)) * added
+    # Where the photo is burnt out, the light glints on some strands and not on those between them.
+    burnt = smoothstep(softened(old, 0.003 * side), *BURNT) * np.float32(lift.repaint * (0.1 + 0.25 * lift.darker))
+    glints = drawn.fine + np.float32(0.7) * drawn.locks
+    return max(lift.lighter, np.float32(0.7 * lift.repaint)) * added + burnt * broad * glints
