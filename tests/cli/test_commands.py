@@ -31,7 +31,7 @@ def test_predict(ppe, bundle):
 
 def test_compile_and_info(ppe, tiny_bundle):
     lines = ppe("compile", tiny_bundle, "--backend", "onnxruntime").out.splitlines()
-    assert [line.split(":")[0] for line in lines] == ["sample", "edit", "image", "text"]
+    assert [line.split(":")[0] for line in lines] == ["sample", "edit", "parse", "image", "text"]
     assert "PSNR" in lines[1] and "ms for one row" in lines[1]
     out = ppe("info", "--bundle", tiny_bundle).out
     assert "tiny.pt, 32 px" in out and ("passed over tensorrt" in out or has_driver())

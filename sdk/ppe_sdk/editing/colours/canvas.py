@@ -9,7 +9,7 @@ import numpy as np
 
 from ppe_sdk.editing.colours.light import Light
 from ppe_sdk.editing.colours.palette import to_lab
-from ppe_sdk.editing.parsing.hair_matting import foreign_things, hair_leeway
+from ppe_sdk.editing.parsing.hair_matting import ears, foreign_things, hair_leeway
 from ppe_sdk.editing.parsing.matting import DOUBT, matte
 from ppe_sdk.editing.parsing.parts import Part
 from ppe_sdk.editing.parsing.patch import Patch
@@ -86,7 +86,7 @@ class Canvas:
         cut = matte(pixels, chance, sight.band * frame.side, leeway, sight.doubt)
         alpha = cut.alpha * (1 - smoothstep(barred, 0.15, 0.5))
         if part == Part.HAIR:
-            alpha *= 1 - foreign_things(pixels, alpha, frame)
+            alpha *= 1 - np.maximum(foreign_things(pixels, alpha, frame), ears(skin, frame))
         return cls(
             patch, pixels, chance, skin, alpha, cut.foreground, cut.certainty, frame, Light.on(person, views[0], photo)
         )

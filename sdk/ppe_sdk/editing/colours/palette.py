@@ -23,7 +23,7 @@ _HAIR = _table("""
     brown, brunette #573a27  chocolate, chocolate brown #482c1f  chestnut, chestnut brown #683a23  mocha #5b4436
     light brown #7f5c3f  ash brown #665748  golden brown, bronze #805730  caramel, toffee #966639
     auburn #73331f  mahogany #57241e  red #833f26  ginger #ab5f2e  copper #a05027  strawberry blond #bd875e
-    dark blond, dirty blond #96764f  blond #b79976  golden blond, golden, gold #c39c5e  honey, honey blond #b3874e
+    dark blond, dirty blond #96764f  blond #ba9972  golden blond, golden, gold #c39c5e  honey, honey blond #b3874e
     ash blond #ab9a83  sandy, sandy blond #b39772  light blond #d1b891  platinum, platinum blond, bleached #d9cdb9
     grey #97918c  dark grey, charcoal, salt and pepper #5f5d5d  light grey #b4b2b0  silver #b2b3b7  white #d6d3cf
     ebony, pitch black #161414  coffee, walnut #4a3324  hazelnut, maple, tawny #87603c  mousy, mushroom, taupe #75655a

@@ -12,21 +12,13 @@ OPPONENTS = np.array([LUMA, (0.72, -1.0, 0.28), (0.5, 0.5, -1.0)], np.float32)
 
 
 def hair_leeway(hair: np.ndarray, skin: np.ndarray, frame: FaceFrame) -> np.ndarray:
-    """From 0 to 1, on a coarser grid: at sideburns, at thin hair, at gaps near the outline, and at doubtful tufts."""
-    scale = min(GRID / frame.side, 1)
-    shape, frame = [max(round(length * scale), 1) for length in hair.shape], frame.resized(scale)
-    hair, skin, places, side = scaled_to(hair, shape), scaled_to(skin, shape), frame.places(shape), frame.side
-    below = hair
-    for move in (frame.across * 1j * drop for drop in (0.03, 0.06, 0.085)):
-        below = np.maximum(below, cv2.warpAffine(hair, np.array([[1, 0, move.real], [0, 1, move.imag]]), shape[::-1]))
-    beside = smoothstep(np.abs(places.real), 0.17, 0.2) * (1 - smoothstep(np.abs(places.imag - 0.03), 0.09, 0.13))
-    # Only short hair has them.
-    is_short = 1 - smoothstep((hair * (places.imag > 0.1)).sum() / side**2, 0.004, 0.015)
-    sideburns = np.float32(is_short) * beside * smoothstep(below, 0.3, 0.8) * smoothstep(skin, 0.3, 0.7)
+    """From 0 to 1, on a coarser grid: at thin hair, at gaps near the outline, and at doubtful tufts."""
+    places, side = _coarse_places(frame, hair.shape), min(frame.side, GRID)
+    hair, skin = scaled_to(hair, places.shape), scaled_to(skin, places.shape)
     thin = hair * np.minimum(1.5 * softened(skin, 0.03 * side), 1) ** 2 * (places.imag < 0.1)
     gaps = hair * np.minimum(1.5 * softened(1 - hair - skin, 0.04 * side), 1).clip(0) ** 2
     tufts = 0.5 * smoothstep(softened(hair, 0.005 * side), 0.05, 0.3) * (1 - hair)
-    return np.max([sideburns, thin, gaps, tufts], 0)
+    return np.max([thin, gaps, tufts], 0)
 
 
 def foreign_things(pixels: np.ndarray, alpha: np.ndarray, frame: FaceFrame) -> np.ndarray:
@@ -37,6 +29,17 @@ def foreign_things(pixels: np.ndarray, alpha: np.ndarray, frame: FaceFrame) -> n
     brighter = smoothstep(away[..., 0], 0.7, 1.0) * smoothstep(luma(smooth), 70, 110)
     # Hair varies most from pale to golden, and little from red to green.
     other_hue = smoothstep(np.hypot(away[..., 1], np.float32(0.45) * away[..., 2]), 0.2, 0.32)
-    shape = [max(round(length * min(GRID / side, 1)), 1) for length in alpha.shape]
-    low = smoothstep(frame.resized(shape[0] / len(alpha)).places(shape).imag, -0.06, 0.03)
+    low = smoothstep(_coarse_places(frame, alpha.shape).imag, -0.06, 0.03)
     return np.maximum(brighter, other_hue) * scaled_to(low, alpha.shape)
+
+
+def ears(skin: np.ndarray, frame: FaceFrame) -> np.ndarray:
+    """From 0 to 1. A shaded ear is as dark as the hair above it, so there the parser knows better than the picture."""
+    places = _coarse_places(frame, skin.shape)
+    beside = smoothstep(np.abs(places.real), 0.19, 0.23) * smoothstep(places.imag, -0.13, -0.07)
+    return scaled_to(beside, skin.shape) * smoothstep(skin, 0.45, 0.9)
+
+
+def _coarse_places(frame: FaceFrame, shape: tuple[int, ...]) -> np.ndarray:
+    coarse = [max(round(length * min(GRID / frame.side, 1)), 1) for length in shape]
+    return frame.resized(coarse[0] / shape[0]).places(coarse)

@@ -46,11 +46,10 @@ def matte(
     coarse, samples = scaled_to(chance, grid), cv2.resize(pixels, grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     around = softened(coarse, cells)
     doubt = np.maximum(4 * around * (1 - around), 4 * coarse * (1 - coarse)).clip(0, 1) ** 1.5
-    leeway = np.zeros_like(doubt) if leeway is None else scaled_to(leeway, grid)
-    doubt = most_doubt * np.maximum(doubt, leeway)
+    doubt = most_doubt * (doubt if leeway is None else np.maximum(doubt, scaled_to(leeway, grid)))
     moments = np.dstack([samples, samples[..., PAIRS[0]] * samples[..., PAIRS[1]]])
     inside = smoothstep(np.minimum(around, coarse), 0.6, 0.95) + 1e-3 * coarse**4
-    outside = (1 - smoothstep(np.maximum(around, coarse), 0.03, 0.3)) * (1.01 - leeway) ** 2
+    outside = 1 - smoothstep(np.maximum(around, coarse), 0.03, 0.3)
     for reach in REACHES:
         front, back = spread(moments, inside, reach * cells), spread(moments, outside, REACHES[-1] * cells)
         line, trust = _alpha_line(front, back, coarse, doubt)

@@ -128,9 +128,7 @@ def test_every_trained_name_is_its_own_step(editor):
     assert all([(step.text, step.strength) for step in editor.plan(name)] == [(name, 1)] for name in editor.trained)
 
 
-WORDS = (
-    "no make her hair and , nose a bit with . less or off keep the _ 猫 #fff 70 % years left man beard red smaller -"
-)
+WORDS = "no make her hair and , nose a bit with . less or off keep the _ 猫 #fff 70 % years left man beard red -"
 
 
 @given(st.lists(st.sampled_from(WORDS.split()) | st.text(max_size=5), min_size=1, max_size=9))

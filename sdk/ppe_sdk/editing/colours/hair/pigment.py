@@ -6,11 +6,13 @@ import numpy as np
 from ppe_sdk.editing.colours.canvas import Canvas
 from ppe_sdk.editing.colours.hair.strands import Strands
 from ppe_sdk.editing.colours.palette import to_rgb
-from ppe_sdk.editing.photos.image_ops import LUMA, luma, scaled_to, softened, spread
+from ppe_sdk.editing.photos.image_ops import LUMA, luma, scaled_to, smoothstep, softened, spread
 
 # The hues of natural hair, in CIELAB degrees, lie about this. They turn towards gold as they get lighter, by so many
 # degrees for each step of L, and no further than gold.
 NATURAL_HUE, NATURAL_SPREAD, TURN, GOLD = 58, 30, 0.62, 80
+# What the shadows of fair hair gain in a and b.
+SHADOW_GLOW = (3.6, 4.4)
 # How much the chroma varies from strand to strand, and from lock to lock.
 STRAND_VARIATION, LOCK_VARIATION = 0.04, 0.07
 # The shares that are kept of how the old colour varied from place to place, and taken from the skin close by.
@@ -37,9 +39,13 @@ def _ramp(target: np.ndarray) -> np.ndarray:
 
     chromas = chroma * np.minimum(richness(steps) / richness(middle), 1.4)
     chromas /= 1 + np.square(np.maximum(steps - middle, 0) / 70)
-    turn = TURN * np.exp(-(((hue - NATURAL_HUE) / NATURAL_SPREAD) ** 4)) * (steps - middle)
+    is_natural = np.exp(-(((hue - NATURAL_HUE) / NATURAL_SPREAD) ** 4))
+    turn = TURN * is_natural * (steps - middle)
     hues = np.radians(hue + np.where(turn < 0, 0.6 * turn, np.minimum(turn, 0.7 * max(GOLD - hue, 0))))
-    colours = to_rgb(np.stack([steps, chromas * np.cos(hues), chromas * np.sin(hues)], 1))
+    # Light reaches the shadows of fair hair through other hairs and off the skin, and is warmed on its way.
+    is_fair = smoothstep(middle, 35, 55) * max(is_natural, 1 - chroma / 8)
+    glow = np.outer(is_fair * smoothstep(middle - steps, 0, 28) * richness(steps) / richness(middle), SHADOW_GLOW)
+    colours = to_rgb(np.column_stack([steps, chromas[:, None] * np.stack([np.cos(hues), np.sin(hues)], 1) + glow]))
     levels = np.maximum.accumulate(colours @ LUMA)
     return np.stack([np.interp(np.arange(256), levels, channel) for channel in colours.T], 1).astype(np.float32)
 
