@@ -154,6 +154,15 @@ def version_1(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def rebuilt_version_1(tmp_path_factory):
+    """Every graph is exported again, from the generator, mapper and encoder that the bundle itself stores."""
+    folder = unpack_version_1(tmp_path_factory.mktemp("rebuilt"))
+    for source in ("tiny.pt", "afro.mapper.safetensors", "encoder.safetensors"):
+        (folder / source).unlink()
+    return build_bundle(folder / "bundle", clip=str(folder / "clip"), max_batch=3)
+
+
+@pytest.fixture(scope="session")
 def small_bundle(version_1):
     """Seeded networks for every graph, which open in a moment. Its photos must be `aligned`."""
     return add_seeded_parser(linked_copy(version_1 / "bundle", version_1 / "with-parser"))

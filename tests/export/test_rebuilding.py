@@ -14,11 +14,10 @@ from support.bundles import TINY, linked_copy, overwrite
 from support.checkpoints import mapper_state, styleclip_file
 
 
-@pytest.fixture(scope="module")
-def built(version_1, tmp_path_factory):
+@pytest.fixture
+def built(rebuilt_version_1):
     """Nothing in it is the default: the generator, CLIP, encoder, mapper, atlas, direction, filters or batch size."""
-    folder = linked_copy(version_1 / "bundle", tmp_path_factory.mktemp("rebuilding") / "bundle")
-    return build_bundle(folder, clip=str(version_1 / "clip"), max_batch=3)
+    return rebuilt_version_1
 
 
 @pytest.fixture

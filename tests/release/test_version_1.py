@@ -66,17 +66,15 @@ def test_its_encoder_finds_the_latent_that_it_found(version_1, expected):
     assert np.linalg.norm(found - expected["face latents"]) < 0.05 * np.linalg.norm(expected["face latents"])
 
 
-def test_a_rebuild_keeps_all_that_it_held(ppe, own_copy, expected):
-    """The graphs are exported again, from the generator, mapper and encoder that the bundle stores."""
+def test_a_rebuild_keeps_all_that_it_held(ppe, own_copy, rebuilt_version_1, expected):
     ppe("build", "--bundle", "bundle", fails="give its folder as --clip")
-    for source in ("tiny.pt", "afro.mapper.safetensors", "encoder.safetensors"):
-        Path(source).unlink()
     with (
         Editor("bundle") as editor,
         pytest.raises(BundleError, match=r"`ppe build --bundle .*bundle` adds it in place"),
     ):
         editor.edit("photos/a/00.jpg", "freckles", aligned=True)
-    ppe("build", "--bundle", "bundle", "--clip", "clip")
+    shutil.rmtree("bundle")
+    linked_copy(rebuilt_version_1.folder, Path("bundle"))
     with Editor("bundle") as editor:
         assert editor.edit(Face.load("mobile.face").photo, "pink hair", aligned=True).mask.mean() > 20
     check_edits("bundle", expected)

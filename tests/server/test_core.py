@@ -13,7 +13,7 @@ from ppe_sdk.bundle.reader import Bundle
 from ppe_server.core.admission import Admission
 from ppe_server.core.batcher import Batcher
 from ppe_server.core.errors import Failure, StartingError, TokenError
-from ppe_server.core.service import FaceSelection, Service
+from ppe_server.core.service import EditOptions, FaceSelection, Service
 from ppe_server.metrics import Metrics
 from support.scenes import scene
 
@@ -26,7 +26,9 @@ def test_the_service_gives_the_sdks_results(small_bundle, small_editor):
             await service.embed_images([lambda: photo, lambda: b"junk"])
         assert caught.value.item == 1
         return await asyncio.gather(
-            service.edit_photo(lambda: (photo, FaceSelection(aligned=True)), {"afro": 3}, lambda edit: edit.image),
+            service.edit(
+                lambda: (photo, FaceSelection(aligned=True), EditOptions()), {"afro": 3}, lambda edit: edit.image
+            ),
             service.embed_images([lambda: photo], "mine"),
         )
 

@@ -157,5 +157,5 @@ def test_messages_hide_the_bundles_path_and_nothing_else(tiny_bundle, tmp_path, 
     (tmp_path / "tiny").symlink_to(tiny_bundle)
     monkeypatch.chdir(tmp_path)
     with serving("tiny") as server, Client(server.address) as client, pytest.raises(BundleError) as caught:
-        client.edit(client.sample(1)[0], "grey hair")
+        client.edit(client.sample(1)[0], "smiling")
     assert "none for tiny.pt" in str(caught.value) and "--bundle BUNDLE" in str(caught.value)

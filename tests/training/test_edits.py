@@ -65,7 +65,7 @@ def test_end_to_end(ppe, tiny_bundle, tiny_checkpoint, bundle, tmp_path, monkeyp
     change = read_mapper(tmp_path / "blue.mapper.safetensors").network()(torch.from_numpy(latents)).numpy()
     with Editor(folder) as editor:
         assert editor.trained == {"red": "trained", "blue": "mapper"}
-        edits = editor.edit_batch(latents, ["red", "blue", {"blue": 1, "green": 1}], [1, -10, 0])
+        edits = editor.edit_batch(latents, ["red", "blue", {"blue": 1, "freckles": 1}], [1, -10, 0])
         assert [edit.kind for edit in edits] == ["trained", "mapper", "mixed"] and len(edits[1].protected) == 3
         expected = np.stack([trained.image, *editor.render(np.stack([latents[1] - 10 * change[1], latents[2]]))])
         assert psnr(np.stack([edit.image for edit in edits]), expected) > 42

@@ -165,7 +165,7 @@ def test_a_contact_sheet_never_replaces_a_photo(run, put):
     put("demo.jpg")
     before = Path("demo.jpg").read_bytes()
     for _ in range(2):
-        assert run("demo", "freckles", "--faces", 1, "--size", 64).out == "demo-2.jpg\n"
+        assert run("demo", "freckles", "--faces", 1, "--size", 64).out.endswith("strength 1\ndemo-2.jpg\n")
     assert Path("demo.jpg").read_bytes() == before
 
 

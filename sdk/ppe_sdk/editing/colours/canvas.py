@@ -81,7 +81,11 @@ class Canvas:
         )
         patch = Patch.around(points, (5 * sight.band + 0.01) * person.frame.side, picture)
         pixels, frame = patch.read(picture), patch.frame_of(person.frame)
-        chance, skin, barred = person.chances([[part], [Part.SKIN], NEVER], patch.matrix, patch.shape, views)
+        # Only the close view tells sideburns from cheeks and hair from ears, and only the wider ones what is a scarf.
+        # Long hair has had a second view already, and mostly hides the ears.
+        closer = person.features_views() if part == Part.HAIR and len(views) == 1 else []
+        chance, skin = person.chances([[part], [Part.SKIN]], patch.matrix, patch.shape, closer + views)
+        (barred,) = person.chances([NEVER], patch.matrix, patch.shape, views)
         leeway = hair_leeway(chance, skin, frame) if part == Part.HAIR else None
         cut = matte(pixels, chance, sight.band * frame.side, leeway, sight.doubt)
         alpha = cut.alpha * (1 - smoothstep(barred, 0.15, 0.5))

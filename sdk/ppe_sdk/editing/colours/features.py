@@ -13,7 +13,7 @@ from ppe_sdk.editing.photos.image_ops import luma, smoothstep, softened, spread
 # Added to levels before they are divided, so that noise in the dark is not raised.
 FLOOR = 12
 # As shares of an iris's radius: where the pupil ends, and where the dark ring at its rim begins and ends.
-PUPIL, RIM = (0.22, 0.38), (0.8, 1.1)
+PUPIL, RIM = (0.21, 0.36), (0.8, 1.1)
 # The share of the skin that the thickest brows and beards cover.
 THICKEST = 0.92
 # In telling them from skin, this share of a difference in lightness is put down to shading. Differences of the log of

@@ -6,7 +6,8 @@ import numpy as np
 from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.photos.image_ops import LUMA, luma, scaled_to, smoothstep, softened, spread
 
-GRID = 100
+# The sides of the face's frame at which zones are worked out, and at which things in the hair are sought.
+GRID, THINGS_GRID = 100, 320
 # From the logs of red, green and blue to lightness, to red against green, and to yellow against blue.
 OPPONENTS = np.array([LUMA, (0.72, -1.0, 0.28), (0.5, 0.5, -1.0)], np.float32)
 
@@ -23,14 +24,17 @@ def hair_leeway(hair: np.ndarray, skin: np.ndarray, frame: FaceFrame) -> np.ndar
 
 def foreign_things(pixels: np.ndarray, alpha: np.ndarray, frame: FaceFrame) -> np.ndarray:
     """From 0 to 1: earrings, lobes, collars and gaps. Below the eyes, they are unlike the hair round about."""
-    side, smooth = frame.side, softened(pixels, 0.002 * frame.side)
+    full, scale = alpha.shape, min(THINGS_GRID / frame.side, 1)
+    shape = [max(round(length * scale), 1) for length in full]
+    side, alpha = scale * frame.side, scaled_to(alpha, shape)
+    smooth = softened(scaled_to(pixels, shape), 0.002 * side)
     logs = cv2.transform(np.log(smooth + 20), OPPONENTS)
     away = logs - spread(logs, alpha**4, 0.05 * side)
     brighter = smoothstep(away[..., 0], 0.7, 1.0) * smoothstep(luma(smooth), 70, 110)
     # Hair varies most from pale to golden, and little from red to green.
     other_hue = smoothstep(np.hypot(away[..., 1], np.float32(0.45) * away[..., 2]), 0.2, 0.32)
-    low = smoothstep(_coarse_places(frame, alpha.shape).imag, -0.06, 0.03)
-    return np.maximum(brighter, other_hue) * scaled_to(low, alpha.shape)
+    low = smoothstep(_coarse_places(frame, full).imag, -0.06, 0.03)
+    return scaled_to(np.maximum(brighter, other_hue) * scaled_to(low, shape), full)
 
 
 def ears(skin: np.ndarray, frame: FaceFrame) -> np.ndarray:

@@ -18,8 +18,8 @@ VIEW_SIZE, PADDING = 448, 128
 FEATURES_VIEW = FaceFrame(0.15j, 0.78)
 # The head and shoulders. Each of the wider ones is used only if the person runs out of the one before.
 HEAD_VIEWS = (FaceFrame(0.1j, 1.45), FaceFrame(0.55j, 2.8), FaceFrame(1.3j, 5.0))
-# A human fills at least this share of the middle of a face's frame, even behind a hand. An animal fills next to none.
-LEAST_HUMAN = 0.25
+# A human fills at least this share of the middle of a face's frame, even behind a hand. An animal fills less.
+LEAST_HUMAN = 0.36
 
 # Within about this distance of a head covering, hair must be this many times as likely as more of the covering.
 CLOTH_REACH, CLOTH_ODDS = 0.06, 8

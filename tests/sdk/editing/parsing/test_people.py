@@ -63,7 +63,7 @@ def test_bad_lists_of_faces(editor, group, face, error):
 
 def test_what_the_detector_mistakes_for_a_face_is_rejected(editor, shared):
     detector, mistaken = editor._finder._detector.get(), 0
-    for path in sorted((shared / "data" / "train-imagenet-200").glob("*.jpg"))[150:260:2]:  # Dogs.
+    for path in sorted((shared / "data" / "train-imagenet-200").glob("*.jpg"))[150:260:2]:  # Animals.
         pixels = np.asarray(Image.open(path).convert("RGB"))
         try:
             find_frames(detector, pixels, None)

@@ -11,8 +11,8 @@ from ppe_sdk.editing.photos.image_ops import LUMA, luma, scaled_to, smoothstep, 
 # The hues of natural hair, in CIELAB degrees, lie about this. They turn towards gold as they get lighter, by so many
 # degrees for each step of L, and no further than gold.
 NATURAL_HUE, NATURAL_SPREAD, TURN, GOLD = 58, 30, 0.62, 80
-# What the shadows of fair hair gain in a and b.
-SHADOW_GLOW = (3.6, 4.4)
+# What the shadows of fair hair gain in a and b, and the share of that for grey hair.
+SHADOW_GLOW, GREY_GLOW = (2.5, 3.2), 0.4
 # How much the chroma varies from strand to strand, and from lock to lock.
 STRAND_VARIATION, LOCK_VARIATION = 0.04, 0.07
 # The shares that are kept of how the old colour varied from place to place, and taken from the skin close by.
@@ -43,7 +43,7 @@ def _ramp(target: np.ndarray) -> np.ndarray:
     turn = TURN * is_natural * (steps - middle)
     hues = np.radians(hue + np.where(turn < 0, 0.6 * turn, np.minimum(turn, 0.7 * max(GOLD - hue, 0))))
     # Light reaches the shadows of fair hair through other hairs and off the skin, and is warmed on its way.
-    is_fair = smoothstep(middle, 35, 55) * max(is_natural, 1 - chroma / 8)
+    is_fair = smoothstep(middle, 35, 55) * np.clip(is_natural * chroma / 15, GREY_GLOW * (0.5 < chroma < 8), 1)
     glow = np.outer(is_fair * smoothstep(middle - steps, 0, 28) * richness(steps) / richness(middle), SHADOW_GLOW)
     colours = to_rgb(np.column_stack([steps, chromas[:, None] * np.stack([np.cos(hues), np.sin(hues)], 1) + glow]))
     levels = np.maximum.accumulate(colours @ LUMA)
