@@ -16,8 +16,8 @@ from ppe_sdk import Client, Editor, Embedder
 Rows = Iterator[Sequence[object]]
 
 QUALITIES = ("bigger", "smaller", "wider", "narrower", "rounder", "sharper", "fuller")
-FEATURES = ("nose", "eyes", "chin", "jaw", "cheeks", "ears", "mouth")
-NEW_TEXTS = (f"give her {quality} {feature}" for quality, feature in itertools.product(QUALITIES, FEATURES))
+FEATURES = ("nose", "lips", "jaw", "cheeks", "ears", "mouth")
+NEW_TEXTS = (f"make her {feature} {quality}" for quality, feature in itertools.product(QUALITIES, FEATURES))
 # Sentences that come to shipped edits, so that planning one is only reading it.
 NEW_REQUESTS = (
     f"make him look {years} years older and remvoe the glasses, but keep the beard" for years in itertools.count(5)
