@@ -73,7 +73,8 @@ def test_end_to_end(ppe, tiny_bundle, tiny_checkpoint, bundle, tmp_path, monkeyp
 
     files = ("--file", "blue.mapper.safetensors", "--sweep", "sweep.png", "--study", "study.png", "--study-steps", 1)
     out = ppe("evaluate", "edits", "blue", "--faces", 1, *files, *here).out
-    assert out.split()[:3] == ["blue", "mapper", "blue.mapper"]
+    reading, tables = out.split("\n", 1)
+    assert reading == "blue: mapper, at strength 1" and tables.split()[:3] == ["blue", "mapper", "blue.mapper"]
     assert all((tmp_path / name).is_file() for name in ("edits.jpg", "sweep.png", "study.png"))
 
     with pytest.raises(ModelError, match=r"red\.edit\.safetensors was made for another generator: tiny\.pt"):
