@@ -60,3 +60,10 @@ def test_a_forgotten_text_is_not_taken_from_the_inputs(edit):
         edit(*arguments, "-o", "out", fails="stands where an edit goes")
     for _ in range(2):
         assert edits_in(edit("photos", "tired", "-o", "tired").out) == ["tired"]
+
+
+@pytest.mark.parametrize("other", ["add freckles but keep the hair", "give the man on the left freckles"])
+def test_what_a_text_keeps_or_whom_it_names_makes_another_job(edit, other):
+    edit("photos", "freckles", "-o", "out")
+    edit("photos", "add freckles", "-o", "out")
+    edit("photos", other, "-o", "out", fails="--restart")

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,7 +11,9 @@ from ppe_sdk.editing.interface import EditorLike
 from ppe_sdk.editing.masks import read_mask
 from ppe_sdk.editing.photos.face import FACE_ENDING, Face
 from ppe_sdk.editing.plan import Step
+from ppe_sdk.editing.requests.reader import read_request
 from ppe_sdk.editing.result import Edit
+from ppe_sdk.errors import InputError
 from ppe_sdk.files import short_hash
 from ppe_sdk.item_errors import tag_item_errors
 from ppe_sdk.jobs.job import Description, Job, Task, describe_job
@@ -44,6 +47,8 @@ class EditJob(Job[EditorLike]):
             "parser": [component("parser"), component("precision parse")],
             **{name: value for name, value in self.options.items() if name not in ("instant", "like", "mask")},
         }
+        if limits := self._limits(engines):
+            identity["kept and chosen"] = limits
         if "mask" in self.options:
             identity["mask"] = short_hash(read_mask(self.options["mask"]).tobytes())
         if self.options["plain"] or any(step.kind != "colour" for step in steps):
@@ -58,6 +63,15 @@ class EditJob(Job[EditorLike]):
     def _steps(self, engines: EditorLike) -> tuple[Step, ...]:
         options = {name: value for name, value in self.options.items() if name in ("instant", "plain", "like")}
         return engines.plan(self.edits, **options)
+
+    def _limits(self, engines: EditorLike) -> list[str]:
+        """What the texts keep and whom they name. The steps do not show these, but the results depend on them."""
+        found: set[str] = set()
+        for text in self.edits:
+            with suppress(InputError):  # An instant edit takes any text.
+                request = read_request(text, engines.trained)
+                found |= {*request.kept, request.person}
+        return sorted(found - {""})
 
     def run(self, engines: EditorLike, tasks: Sequence[Task]) -> Sequence[bytes]:
         (task,) = tasks
