@@ -100,9 +100,7 @@ class Canvas:
         return self.frame.side
 
     def grid(self, side: float) -> tuple[list[int], float]:
-        """The shape of a coarser copy in which the face's frame has at most this side, and that side."""
-        scale = min(side / self.side, 1)
-        return [max(round(length * scale), 1) for length in self.alpha.shape], scale * self.side
+        return self.frame.grid(self.alpha.shape, side)
 
     def places(self, shape: Sequence[int]) -> np.ndarray:
         """Where the pixels of a copy of this shape lie: complex, in sides of the face's frame from its centre."""

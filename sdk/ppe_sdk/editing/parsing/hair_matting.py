@@ -24,9 +24,8 @@ def hair_leeway(hair: np.ndarray, skin: np.ndarray, frame: FaceFrame) -> np.ndar
 
 def foreign_things(pixels: np.ndarray, alpha: np.ndarray, frame: FaceFrame) -> np.ndarray:
     """From 0 to 1: earrings, lobes, collars and gaps. Below the eyes, they are unlike the hair round about."""
-    full, scale = alpha.shape, min(THINGS_GRID / frame.side, 1)
-    shape = [max(round(length * scale), 1) for length in full]
-    side, alpha = scale * frame.side, scaled_to(alpha, shape)
+    full, (shape, side) = alpha.shape, frame.grid(alpha.shape, THINGS_GRID)
+    alpha = scaled_to(alpha, shape)
     smooth = softened(scaled_to(pixels, shape), 0.002 * side)
     logs = cv2.transform(np.log(smooth + 20), OPPONENTS)
     away = logs - spread(logs, alpha**4, 0.05 * side)
@@ -45,5 +44,5 @@ def ears(skin: np.ndarray, frame: FaceFrame) -> np.ndarray:
 
 
 def _coarse_places(frame: FaceFrame, shape: tuple[int, ...]) -> np.ndarray:
-    coarse = [max(round(length * min(GRID / frame.side, 1)), 1) for length in shape]
+    coarse = frame.grid(shape, GRID)[0]
     return frame.resized(coarse[0] / shape[0]).places(coarse)

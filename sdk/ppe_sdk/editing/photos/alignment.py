@@ -61,6 +61,11 @@ class FaceFrame:
     def shows_same_face(self, other: "FaceFrame") -> bool:
         return abs(self.centre - other.centre) < SAME_FACE_DISTANCE * max(self.side, other.side)
 
+    def grid(self, shape: tuple[int, ...], side: float) -> tuple[list[int], float]:
+        """The shape of a coarser copy of the picture in which this frame has at most this side, and that side."""
+        scale = min(side / self.side, 1)
+        return [max(round(length * scale), 1) for length in shape], scale * self.side
+
     def turned(self, degrees: float) -> "FaceFrame":
         return FaceFrame(self.centre, complex(self.across * np.exp(1j * np.radians(degrees))))
 
