@@ -1,7 +1,7 @@
 # A server with no torch. The bundle is mounted at /bundle. See docs/serving.md.
 #   CPU: docker build -t ppe .
 #   GPU: docker build -t ppe --build-arg EXTRAS=tensorrt .
-FROM python:3.11-slim
+FROM python:3.14-slim
 ARG EXTRAS=cpu
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source[${EXTRAS}]" \

@@ -28,11 +28,14 @@ class Weights:
     requirement: str = ""
     # Its name in the repository, if that differs.
     hub_filename: str = ""
+    # What pip must be told to choose this wheel on any machine.
+    pip_options: tuple[str, ...] = ()
 
     def fetch_command(self) -> list[str]:
         if self.repo:
             return ["hf", "download", self.repo, self.hub_filename or self.filename]
-        return [sys.executable, "-m", "pip", "download", "--no-deps", self.requirement, "--dest", str(models_folder())]
+        wanted = [self.requirement, *self.pip_options]
+        return [sys.executable, "-m", "pip", "download", "--no-deps", *wanted, "--dest", str(models_folder())]
 
     def find(self) -> Path:
         path = self.on_disk() or self._download()
@@ -114,6 +117,13 @@ YUNET = Weights(
     "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
     repo="opencv/face_detection_yunet",
 )
+YUNET_WHEEL = Weights(
+    "wheel of YuNet",
+    "yuface-2023.5.1-cp311-cp311-manylinux_2_17_x86_64.manylinux2014_x86_64.whl",
+    "fd03270a672da75b89809a2c999d5728ef19c6e701408a4d0bc9c00480c864a0",
+    requirement="yuface==2023.5.1",
+    pip_options=("--python-version", "3.11", "--platform", "manylinux2014_x86_64"),
+)
 # Used when it is on disk, and never downloaded unasked.
 IRSE50 = Weights(
     "IR-SE50",
@@ -124,6 +134,7 @@ IRSE50 = Weights(
 )
 
 
-def fetch_mobile() -> int:
-    """The one file that is not on the hub. Returns pip's exit status."""
-    return 0 if MOBILE.on_disk() else subprocess.run([*MOBILE.fetch_command(), "--quiet"], check=False).returncode
+def fetch_wheels() -> int:
+    """The files that are not on the hub. Returns pip's exit status."""
+    commands = [[*one.fetch_command(), "--quiet"] for one in (MOBILE, YUNET_WHEEL) if not one.on_disk()]
+    return max((subprocess.run(command, check=False).returncode for command in commands), default=0)

@@ -6,16 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
-from typing import TypeVar
 
 from ppe_sdk.errors import InputError
 from ppe_sdk.item_errors import tag_item_errors
 
-T = TypeVar("T")
-U = TypeVar("U")
 
-
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def batched[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     try:
         remaining = iter(items)
     except TypeError as error:
@@ -24,7 +20,7 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-def prefetch(items: Iterable[T], prepare: Callable[[T], U], ahead: int, threads: int) -> Iterator[U]:
+def prefetch[T, U](items: Iterable[T], prepare: Callable[[T], U], ahead: int, threads: int) -> Iterator[U]:
     """In order. Files and bytes are prepared on other threads, up to `ahead` of the reader.
 
     Anything else is prepared as it comes, since an iterator may reuse or close it afterwards.
@@ -51,5 +47,5 @@ def prefetch(items: Iterable[T], prepare: Callable[[T], U], ahead: int, threads:
         pool.shutdown(cancel_futures=True)
 
 
-def _itself(value: T) -> T:
+def _itself[T](value: T) -> T:
     return value

@@ -4,12 +4,10 @@ import ctypes
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 from weakref import WeakSet
 
 from ppe_sdk.errors import BackendError
-
-T = TypeVar("T")
 
 _locks: WeakSet["Lock"] = WeakSet()
 _thread_owners: WeakSet[Any] = WeakSet()
@@ -38,7 +36,7 @@ class Lock:
         return self._lock.locked()
 
 
-class Lazy(Generic[T]):
+class Lazy[T]:
     """A value that is made once, at its first use. Only `make` is pickled, so another process makes its own.
 
     Nothing is made while unpickling, since a pool whose worker fails there waits forever. `make` must not refer to

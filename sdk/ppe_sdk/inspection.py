@@ -39,6 +39,6 @@ def inspect_bundle(bundle: PathLike | None = None) -> BundleInfo:
             generator=manifest.generator,
             atlas=manifest.files[ATLAS].recipe if ATLAS in manifest.files else None,
             encoder=manifest.encoder,
-            detector="YuNet" if DETECTOR in manifest.files else "yuface",
+            detector="YuNet" if DETECTOR in manifest.files else "none",
             trained=EditCatalogue(opened).kinds,
         )

@@ -4,12 +4,8 @@ from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
-from typing import TypeVar
 
 from ppe_sdk.errors import InputError, ModelError, PPEError
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 @contextmanager
@@ -23,7 +19,7 @@ def tag_item_errors(item: int, *also: type[PPEError]) -> Iterator[None]:
         raise
 
 
-def run_isolating_failures(
+def run_isolating_failures[T, U](
     call: Callable[[list[T]], Sequence[U]], groups: Sequence[Sequence[T]]
 ) -> list[Sequence[U] | PPEError]:
     """Each group's results, from one call for all. A group with a bad item gets the error, and the rest go again."""

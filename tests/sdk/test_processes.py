@@ -19,7 +19,6 @@ from packaging.requirements import Requirement
 from PIL import Image
 
 from ppe_sdk import BackendError, BundleError, Client, Editor, Embedder, InputError, ServerError
-from ppe_sdk.bundle.writer import writing_bundle
 from ppe_sdk.runtimes.engine import Engine
 from ppe_sdk.runtimes.parity import cosine
 from support.bundles import linked_copy
@@ -124,12 +123,8 @@ assert np.array_equal(inherited(), expected)
 
 @pytest.mark.parametrize("backend", ["openvino", "onnxruntime"])
 def test_a_forked_child_edits_photos(bundle, portraits, tmp_path, backend):
-    """With yuface, whose OpenMP threads are lost in a fork."""
-    pytest.importorskip("yuface")
-    with writing_bundle(linked_copy(bundle, tmp_path / "bundle"), lambda previous: previous) as writer:
-        writer.manifest.files.pop("detector.onnx", None)
     Image.fromarray(portraits[0][::2, ::2]).save(tmp_path / "me.png")
-    command = [sys.executable, "-c", FORKING, tmp_path / "bundle", backend, tmp_path / "me.png"]
+    command = [sys.executable, "-c", FORKING, bundle.folder, backend, tmp_path / "me.png"]
     with subprocess.Popen(command, start_new_session=True) as program:
         try:
             assert program.wait(IDLE_TIMEOUT) == 0

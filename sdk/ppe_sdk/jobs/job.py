@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 from ppe_sdk.bundle.interface import BundleHandle
 from ppe_sdk.connection import Connection
@@ -14,8 +14,6 @@ from ppe_sdk.editing.plan import Step
 from ppe_sdk.errors import PPEError
 from ppe_sdk.files import sha256
 from ppe_sdk.item_errors import run_isolating_failures
-
-Handle = TypeVar("Handle", bound=BundleHandle)
 
 
 @dataclass(frozen=True)
@@ -47,7 +45,7 @@ class Description:
 
 
 @dataclass(frozen=True)
-class Job(ABC, Generic[Handle]):
+class Job[Handle: BundleHandle](ABC):
     connection: Connection
     # What a record of format 1 calls this job. It knows the job's fields by their names, too.
     version_1_name: ClassVar[str] = ""

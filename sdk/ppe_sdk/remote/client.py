@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -39,9 +39,6 @@ from ppe_sdk.remote import messages
 from ppe_sdk.remote import ppe_pb2 as pb
 from ppe_sdk.remote.channel import Channel
 from ppe_sdk.remote.limits import MAX_TEXTS
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 ENCODINGS = {"raw": pb.ENCODING_RAW, "png": pb.ENCODING_PNG, "jpeg": pb.ENCODING_JPEG}
 # A request of several pictures ends at this many, or past this size.
@@ -340,7 +337,7 @@ def _counting_from(start: int) -> Iterator[None]:
         raise
 
 
-def _together(call: Callable[[T], U], items: Iterable[T]) -> list[U]:
+def _together[T, U](call: Callable[[T], U], items: Iterable[T]) -> list[U]:
     pool = ThreadPoolExecutor(IN_FLIGHT)
     try:
         return list(pool.map(call, items))

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +35,6 @@ from ppe_server.core import batched_calls
 from ppe_server.core.batcher import BatchedCall, Batcher
 from ppe_server.metrics import Metrics
 
-T = TypeVar("T")
 PictureDecoders = Sequence[Callable[[], Picture]]
 
 LEAST_THREADS, MOST_THREADS = 2, 16
@@ -115,7 +114,7 @@ class Service:
     def close(self) -> None:
         self._opened.close()
 
-    async def edit(
+    async def edit[T](
         self,
         decode: Callable[[], tuple[Source, FaceSelection, EditOptions]],
         edits: dict[str, float],
@@ -138,7 +137,7 @@ class Service:
     async def faces(self, decode: Callable[[], Picture]) -> Sequence[FoundFace]:
         return await _run_on(self._photo_threads, lambda: self._editor.faces(decode()))
 
-    async def parse(
+    async def parse[T](
         self, decode: Callable[[], tuple[Picture | Face, FaceSelection]], encode: Callable[[np.ndarray], T]
     ) -> T:
         def work() -> T:
@@ -148,7 +147,7 @@ class Service:
 
         return await _run_on(self._photo_threads, work)
 
-    async def edit_latent(
+    async def edit_latent[T](
         self, latent: np.ndarray, edits: dict[str, float], encode: Callable[[Edit], T], *, instant: bool = False
     ) -> T:
         """With no other options, so that it can share a batch."""
@@ -161,7 +160,7 @@ class Service:
             raise
         return await _run_on(self._codec_threads, encode, edit)
 
-    async def invert(self, decode: Callable[[], tuple[Picture, FaceSelection]], encode: Callable[[Face], T]) -> T:
+    async def invert[T](self, decode: Callable[[], tuple[Picture, FaceSelection]], encode: Callable[[Face], T]) -> T:
         def work() -> T:
             editor = self._editor
             picture, selection = decode()
@@ -169,11 +168,11 @@ class Service:
 
         return await _run_on(self._photo_threads, work)
 
-    async def sample(self, count: int, seed: int, encode: Callable[[np.ndarray], T]) -> T:
+    async def sample[T](self, count: int, seed: int, encode: Callable[[np.ndarray], T]) -> T:
         _check_count(count, MAX_SAMPLES, "faces")
         return await _run_on(self._codec_threads, lambda: encode(self._editor.sample(count, seed)))
 
-    async def render(self, latent: np.ndarray, encode: Callable[[Photo], T]) -> T:
+    async def render[T](self, latent: np.ndarray, encode: Callable[[Photo], T]) -> T:
         editor = self._editor
         assert self.info.generator is not None
         call = batched_calls.RenderLatents(editor, self.info.generator.latent_shape)
@@ -224,7 +223,7 @@ class Service:
         return await self._image_batcher.submit(call, prepared)
 
 
-def _run_on(pool: ThreadPoolExecutor, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
+def _run_on[T](pool: ThreadPoolExecutor, function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
     """Cancelling it drops the work, unless that has begun."""
     return asyncio.get_running_loop().run_in_executor(pool, function, *arguments)
 

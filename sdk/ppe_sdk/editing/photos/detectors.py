@@ -1,10 +1,7 @@
-"""YuNet, from its ONNX file through OpenCV or from its authors' own library."""
+"""YuNet, from its ONNX file through OpenCV."""
 
-import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +20,12 @@ Detector = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
 def open_detector(bundle: Bundle) -> Detector:
-    if DETECTOR in bundle.manifest.files:
-        return opencv_detector(bundle.file(DETECTOR))
-    if find_spec("yuface") is None:
+    if DETECTOR not in bundle.manifest.files:
         raise BundleError(
-            "the bundle has no face detector: run `hf download opencv/face_detection_yunet "
-            "face_detection_yunet_2023mar.onnx` and `ppe build`, or give landmarks or an aligned picture"
+            f"the bundle has no face detector: `ppe build{bundle.option('--out')}` adds it. "
+            "Landmarks or an aligned picture need none"
         )
-    return yuface_detector()
+    return opencv_detector(bundle.file(DETECTOR))
 
 
 def opencv_detector(path: Path) -> Detector:
@@ -50,26 +45,5 @@ def opencv_detector(path: Path) -> Detector:
             found = network(len(picture)).detect(picture)[1]
         found = np.empty((0, 15)) if found is None else found
         return found[:, 14], found[:, 4:14].reshape(-1, 5, 2)
-
-    return detect
-
-
-_yuface_lock = Lock()
-
-
-@cache
-def _yuface_thread(process: int) -> ThreadPoolExecutor:
-    """One for each process. In a forked child, OpenMP hangs on the thread that used it in the parent."""
-    return ThreadPoolExecutor(1, "yuface")
-
-
-def yuface_detector() -> Detector:
-    from yuface import c_detect  # Its wrapper only adds a threshold and a warning about size.
-
-    def detect(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        with _yuface_lock:
-            found = np.array(_yuface_thread(os.getpid()).submit(c_detect, picture).result()).astype(np.int16)
-        found = found[found[:, 0] > 100 * LEAST_SCORE]
-        return found[:, 0] / 100, found[:, 5:15].reshape(-1, 5, 2).astype(np.float32)
 
     return detect

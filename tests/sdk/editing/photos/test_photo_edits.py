@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image, ImageCms
 
+from ppe_export.detector_file import from_wheel
 from ppe_sdk import BundleError, Editor, Face, FaceIndexError, FaceTooSmallError, InputError, ModelError, NoFaceError
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.editing.photos.alignment import FaceFrame
-from ppe_sdk.editing.photos.detectors import opencv_detector, yuface_detector
+from ppe_sdk.editing.photos.detectors import opencv_detector
 from ppe_sdk.editing.photos.face_search import find_frames
 from ppe_sdk.images.reading import read_photo
 from ppe_sdk.runtimes.parity import psnr
@@ -43,12 +44,19 @@ def test_a_crop_is_centred_at_any_scale(side):
     np.testing.assert_allclose(crop[:, 32, 0], expected, atol=1.5)
 
 
-@pytest.mark.parametrize("library", ["yuface", "opencv"])
-def test_both_detectors_find_faces_from_left_to_right(request, library, portraits):
-    if library == "opencv":
-        detector = opencv_detector(request.getfixturevalue("shared") / "models" / "face_detection_yunet_2023mar.onnx")
-    else:
-        detector = pytest.importorskip("yuface") and yuface_detector()
+def test_the_detector_from_the_wheel_agrees_with_the_published_file(shared, portraits, tmp_path):
+    (tmp_path / "yunet.onnx").write_bytes(from_wheel())
+    picture = np.ascontiguousarray(portraits[0][::4, ::4, ::-1])
+    scores, landmarks = opencv_detector(tmp_path / "yunet.onnx")(picture)
+    published = opencv_detector(shared / "models" / "face_detection_yunet_2023mar.onnx")(picture)
+    assert len(scores) == 1
+    np.testing.assert_allclose(scores, published[0], atol=0.01)
+    np.testing.assert_allclose(landmarks, published[1], atol=0.5)
+
+
+def test_the_detector_finds_faces_from_left_to_right(portraits, tmp_path):
+    (tmp_path / "yunet.onnx").write_bytes(from_wheel())
+    detector = opencv_detector(tmp_path / "yunet.onnx")
     picture = scene(
         (1000, 500), (portraits[0], 200, 20, 250), (portraits[1], 400, 250, 50), (portraits[2], 250, 720, 0)
     )
