@@ -51,11 +51,11 @@ def winograd_convolutions(module: nn.Module) -> Iterator[None]:
     layers = [layer for layer in module.modules() if isinstance(layer, StyledConv) and _is_worth_it(layer)]
     try:
         for layer in layers:
-            layer.winograd = Winograd(layer.weight)
+            layer.equal_form = Winograd(layer.weight)
         yield
     finally:
         for layer in layers:
-            layer.winograd = None
+            layer.equal_form = None
 
 
 def _is_worth_it(layer: StyledConv) -> bool:

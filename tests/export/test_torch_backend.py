@@ -1,6 +1,5 @@
 """The torch backend's logic, on the CPU. Its CUDA graphs, streams and torch.compile run only on a GPU."""
 
-import time
 from contextlib import closing
 from functools import partial
 
@@ -9,16 +8,17 @@ import pytest
 import torch
 
 from benchmarks import gpu
-from ppe_export import torch_backend
+from ppe_export import gpu_forms, torch_backend
 from ppe_export.build import build_bundle
 from ppe_export.graphs import GRAPHS
 from ppe_models.checkpoints.seeded import seeded_stylegan2
+from ppe_models.networks.stylegan2 import StyleGAN2
 from ppe_sdk import BackendError, Editor, Embedder
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.runtimes import registry
 from ppe_sdk.runtimes.parity import cosine, psnr
 from ppe_sdk.runtimes.selection import open_engine
-from support.bundles import TINY, linked_copy
+from support.bundles import TINY, lend_photo_graphs, linked_copy, only_fp32
 from support.checkpoints import mapper_state, styleclip_file
 
 
@@ -34,11 +34,13 @@ def on_cpu(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def seeded(other_clip_bundle, tmp_path_factory):
+def seeded(bundle, other_clip_bundle, tmp_path_factory):
     folder = tmp_path_factory.mktemp("seeded")
     mapper = styleclip_file(folder / "m.pt", mapper_state(24), seeded_stylegan2(**TINY), description="m")
     clip = Bundle(other_clip_bundle).manifest.clip.name
-    return build_bundle(linked_copy(other_clip_bundle, folder / "bundle"), clip=clip, mappers=[mapper])
+    copy = lend_photo_graphs(bundle, linked_copy(other_clip_bundle, folder / "bundle"))
+    with only_fp32():
+        return build_bundle(copy, clip=clip, mappers=[mapper])
 
 
 @pytest.mark.parametrize(("fixture", "name"), [*(("bundle", name) for name in GRAPHS), ("e4e_bundle", "invert")])
@@ -62,18 +64,14 @@ def test_any_batch_is_padded_split_and_put_together(on_cpu, seeded):
     )
 
 
-@pytest.mark.parametrize(
-    ("slowed", "winner"), [("ppe_export.torch_backend", "openvino"), ("ppe_sdk.runtimes.openvino.backend", "torch")]
-)
-def test_auto_takes_the_faster_and_remembers(on_cpu, seeded, monkeypatch, tmp_path, slowed, winner):
-    monkeypatch.setenv("PPE_HOME", str(tmp_path))
-    runner = pytest.importorskip(slowed)._Runner
-    with monkeypatch.context() as patch:
-        patch.setattr(runner, "run", lambda *call, run=runner.run: time.sleep(0.1) or run(*call))
-        report = open_engine(seeded.graph("sample")).report
-    assert report.backend == winner and any("slower" in reason for reason in report.passed_over.values())
-    monkeypatch.setattr(runner, "run", None)
-    assert open_engine(seeded.graph("sample")).report.backend == winner
+def test_the_gpu_forms_draw_the_same_picture(monkeypatch):
+    monkeypatch.setattr(gpu_forms, "WIDEST_FOLDED", 16)
+    generator = StyleGAN2(seeded_stylegan2(**TINY))
+    styles = generator.styles(generator.sample(3, 0, 1.0))
+    expected = generator.pixels(styles)
+    gpu_forms.use_gpu_forms(generator)
+    assert len({type(layer) for layer in generator.modules() if type(layer).__module__ == gpu_forms.__name__}) == 2
+    torch.testing.assert_close(generator.pixels(styles), expected, atol=1e-4, rtol=0)
 
 
 def test_the_gpu_benchmark_runs(on_cpu, seeded):

@@ -54,7 +54,7 @@ class FakeCuda:
     cudaStreamNonBlocking = real.cudaStreamNonBlocking
 
     def __init__(self, name="Stand-in GPU"):
-        self.name = name
+        self.name, self.capability = name, (8, 9)
         self.faults = Faults()
         self.live = {}
         self.lock = threading.RLock()
@@ -105,7 +105,7 @@ class FakeCuda:
     @api
     def cudaGetDeviceProperties(self, device):
         properties = real.cudaDeviceProp()
-        properties.name, properties.major, properties.minor = self.name.encode().ljust(256, b"\0"), 8, 9
+        properties.name, properties.major, properties.minor = self.name.encode().ljust(256, b"\0"), *self.capability
         return properties
 
     @api

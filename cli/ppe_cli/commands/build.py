@@ -1,4 +1,4 @@
-"""`ppe build`, `ppe compile` and `ppe info`."""
+"""`ppe build`, `ppe compile`, `ppe check` and `ppe info`."""
 
 import logging
 import sys
@@ -27,6 +27,8 @@ def build(
     parser: Annotated[
         str | None, Option(metavar="FILE", help="A parser from `ppe train parser`, or shipped, which is the default.")
     ] = None,
+    dyer: Annotated[str | None, Option(metavar="FILE", help="Likewise, from `ppe train dyer`.")] = None,
+    restorer: Annotated[str | None, Option(metavar="FILE", help="Likewise, from `ppe train restorer`.")] = None,
     clip: Annotated[
         str | None,
         Option(metavar="NAME", help="An open_clip ViT as ARCHITECTURE/TAG, or its folder. New: ViT-B-32/openai."),
@@ -60,6 +62,8 @@ def build(
         mappers=mapper or [],
         encoder=encoder,
         parser=parser,
+        dyer=dyer,
+        restorer=restorer,
         directions=edit or [],
         filters=filter or [],
         forget=forget or [],
@@ -95,6 +99,31 @@ def compile(
     compile_bundle(folder or bundle, backend, precision, show)
 
 
+def check(
+    out: Annotated[Path, Option("--out", "-o", metavar="FILE")] = Path("ppe-report.json"),
+    bundle: BundleOption = None,
+    backend: BackendOption = "auto",
+) -> None:
+    """Check and time every engine on every GPU backend, or on the CPU if there is no GPU, and write a report.
+
+    Example: ppe check -o report.json
+    """
+    from ppe_sdk.errors import BackendError
+    from ppe_sdk.runtimes.survey import Finding, write_survey
+
+    def show(found: Finding) -> None:
+        figures = "{precision}, {parity}; {ms for one row} ms for one row, {rows a second} rows a second"
+        outcome = found.get("unavailable") or found.get("failed") or figures.format_map(found)
+        print(f"{found['backend']}{' ' + found['graph'] if 'graph' in found else ''}: {outcome}", flush=True)
+
+    tried = [found for found in write_survey(out, bundle, backend, show) if "graph" in found]
+    if not tried:
+        raise BackendError(f"no backend can run here: the report is {out}")
+    if failed := sum("failed" in found for found in tried):
+        raise BackendError(f"{failed} of {len(tried)} engines failed: the report is {out}")
+    print(f"report: {out}")
+
+
 def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision: PrecisionOption = "auto") -> None:
     """Say what a bundle holds, what runs it here, and why other backends were passed over.
 
@@ -103,7 +132,7 @@ def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision
     from importlib.metadata import version
 
     from ppe_sdk.inspection import inspect_bundle
-    from ppe_sdk.runtimes.compilation import compile_bundle
+    from ppe_sdk.runtimes.compilation import engine_reports
 
     found = inspect_bundle(bundle)
     print(f"ppe-sdk {version('ppe-sdk')}\nbundle: {found.folder} (every file's SHA-256 holds)")
@@ -118,6 +147,9 @@ def info(bundle: BundleOption = None, backend: BackendOption = "auto", precision
             print(f"{title}: {', '.join(texts) or 'none'}")
     else:
         print("generator: none")
-    engines = compile_bundle(bundle, backend, precision, lambda engine: print(engine.report))
-    for choice, reason in dict.fromkeys(pair for engine in engines for pair in engine.report.passed_over.items()):
+    passed_over: dict[tuple[str, str], None] = {}
+    for report in engine_reports(bundle, backend, precision):
+        print(report)
+        passed_over |= dict.fromkeys(report.passed_over.items())
+    for choice, reason in passed_over:
         print(f"passed over {choice}: {reason}")

@@ -12,7 +12,11 @@ from safetensors.torch import save_file
 from torch import Tensor
 
 from ppe_models.checkpoints.clip import CONFIG, WEIGHTS
+from ppe_models.checkpoints.parsers import encode_parser
+from ppe_models.networks.parser import Head, Trunk, grid_of
 from ppe_models.networks.stylegan2 import level_names
+from ppe_sdk.editing.parsing.parts import Part
+from ppe_sdk.editing.parsing.views import VIEW_SIZE
 
 CONFIG_F = (512, 512, 512, 512, 512, 256, 128, 64, 32)
 
@@ -58,3 +62,13 @@ def write_seeded_clip(folder: Path, config: dict[str, Any], seed: int = 0) -> No
         torch.manual_seed(seed)
         save_file(open_clip.CLIP(**config).state_dict(), folder / WEIGHTS)
     (folder / CONFIG).write_text(json.dumps({"model_cfg": config}))
+
+
+def write_seeded_parser(path: Path, width: int = 384, depth: int = 12) -> Path:
+    """By default as large as the shipped one. It takes every pixel for skin."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        trunk, head = Trunk(width, depth, grid_of(VIEW_SIZE)), Head(width)
+    head.fine.state_dict()["bias"][Part.SKIN] = 20
+    path.write_bytes(encode_parser(head, {}, trunk))
+    return path

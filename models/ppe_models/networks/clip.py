@@ -36,8 +36,11 @@ def _norm(layer: Any, x: Tensor, dtype: torch.dtype) -> Tensor:
 
 def _attend(attention: Any, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
     query, key, value = (part.unflatten(-1, (attention.num_heads, -1)).transpose(1, 2) for part in (query, key, value))
-    logits = query @ key.transpose(-1, -2) * attention.scale
-    mixed = (logits if bias is None else logits + bias).softmax(-1) @ value
+    if query.is_cuda:
+        mixed = F.scaled_dot_product_attention(query, key, value, bias, scale=attention.scale)
+    else:  # The form that is exported.
+        logits = query @ key.transpose(-1, -2) * attention.scale
+        mixed = (logits if bias is None else logits + bias).softmax(-1) @ value
     return attention.out_proj(mixed.transpose(1, 2).flatten(2))
 
 

@@ -41,7 +41,7 @@ class StyledConv(nn.Module):
         self.bias = frozen(GAIN * state[f"{name}.activate.bias"].view(1, -1, 1, 1))
         self.clamp = clamp
         # An equal form of the convolution, which an export may put in.
-        self.winograd: nn.Module | None = None
+        self.equal_form: nn.Module | None = None
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
         # Demodulation cancels the style's size, so dividing that out first only keeps fp16 in range.
@@ -49,8 +49,8 @@ class StyledConv(nn.Module):
         style = style / size
         demodulation = GAIN * torch.rsqrt(F.linear(style.square(), self.energy_fp32) + 1e-8 / size.square())
         x = x * per_channel(style, x)
-        if self.winograd is not None:
-            x = self.winograd(x)
+        if self.equal_form is not None:
+            x = self.equal_form(x)
         elif self.blur is None:
             x = F.conv2d(x, self.weight, padding=1)
         else:
@@ -59,7 +59,7 @@ class StyledConv(nn.Module):
         return x if self.clamp is None else x.clamp(-self.clamp, self.clamp)
 
 
-class _RGBHead(nn.Module):
+class RGBHead(nn.Module):
     def __init__(self, state: Mapping[str, Tensor], name: str, clamp: float | None) -> None:
         super().__init__()
         self.weight = frozen(_unit_gain(state[f"{name}.conv.weight"][0]))
@@ -68,17 +68,21 @@ class _RGBHead(nn.Module):
         self.clamp = clamp
 
     def forward(self, x: Tensor, style: Tensor, below: Tensor | None) -> Tensor:
-        if x.shape[-1] >= LARGE_PICTURE:
-            weights = (self.weight.flatten(1) * style[:, None]).to(x.dtype)
-            rows = x.permute(0, 2, 3, 1).flatten(1, 2) @ weights.transpose(1, 2) + self.bias
-            rgb = rows.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2).float()
-        else:
-            rgb = F.conv2d(x * per_channel(style, x), self.weight, self.bias).float()
+        rgb = self.to_rgb(x, style, self.weight, self.bias)
         if self.clamp is not None:
             rgb = rgb.clamp(-self.clamp, self.clamp)
-        if below is None:
-            return rgb
-        return rgb + F.conv_transpose2d(below, self.blur_fp32, stride=2, padding=1, groups=3)
+        return rgb if below is None else rgb + self.enlarged(below)
+
+    @staticmethod
+    def to_rgb(x: Tensor, style: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        if x.shape[-1] < LARGE_PICTURE:
+            return F.conv2d(x * per_channel(style, x), weight, bias).float()
+        weights = (weight.flatten(1) * style[:, None]).to(x.dtype)
+        rows = x.permute(0, 2, 3, 1).flatten(1, 2) @ weights.transpose(1, 2) + bias
+        return rows.unflatten(1, x.shape[2:]).permute(0, 3, 1, 2).float()
+
+    def enlarged(self, rgb: Tensor) -> Tensor:
+        return F.conv_transpose2d(rgb, self.blur_fp32, stride=2, padding=1, groups=3)
 
 
 class _Synthesis(nn.Module):
@@ -88,7 +92,7 @@ class _Synthesis(nn.Module):
         convs = [name for level, _ in names for name in level]
         self.constant = frozen(state["input.input"])
         self.convs = nn.ModuleList(StyledConv(state, name, i, clamp) for i, name in enumerate(convs))
-        self.heads = nn.ModuleList(_RGBHead(state, head, clamp) for _, head in names)
+        self.heads = nn.ModuleList(RGBHead(state, head, clamp) for _, head in names)
 
     def forward(self, styles: tuple[Tensor, ...], size: int) -> tuple[Tensor, Tensor]:
         """The activations and the RGB sum at this size."""

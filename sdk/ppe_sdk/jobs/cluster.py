@@ -4,9 +4,9 @@ import logging
 import math
 import os
 import pickle
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from ppe_sdk.batching import batched
 from ppe_sdk.bundle.interface import BundleHandle
@@ -15,8 +15,6 @@ from ppe_sdk.jobs.job import Description, Job, Outcome, Task
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
 import ray
-
-T = TypeVar("T")
 
 # The driver holds this many batches at a time.
 WAVE = 4096
@@ -73,15 +71,21 @@ class RayExecutor:
             ray.shutdown()
 
     def _sizing(self) -> tuple[int, dict[str, Any]]:
-        """How many workers there are, and what each reserves."""
-        cpus, gpus = (int(ray.cluster_resources().get(kind, 0)) for kind in ("CPU", "GPU"))
-        workers = self._asked_workers or gpus or max(cpus // CORES_A_WORKER, 1)
-        if workers > cpus:
-            raise BackendError(f"the cluster has {cpus} cores, too few for {workers} workers")
-        node_cores = [int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"]]
-        cores = min(cpus // workers, *filter(None, node_cores))
-        gpu_share = 1 / math.ceil(workers / gpus) if gpus else 0
-        return workers, {"num_cpus": cores, "num_gpus": gpu_share}
+        return size_workers([node["Resources"] for node in ray.nodes() if node["Alive"]], self._asked_workers)
+
+
+def size_workers(nodes: Sequence[Mapping[str, float]], asked: int | None) -> tuple[int, dict[str, Any]]:
+    """How many workers there are, and what each reserves. Where there are GPUs, only their nodes count."""
+    sizes = [(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in nodes if node.get("CPU")]
+    sizes = [size for size in sizes if size[1]] or sizes
+    cpus, gpus = sum(size[0] for size in sizes), sum(size[1] for size in sizes)
+    workers = asked or gpus or max(cpus // CORES_A_WORKER, 1)
+    sharing = math.ceil(workers / gpus) if gpus else 0
+    for cores in range(cpus // workers, 0, -1):
+        # A worker cannot span two nodes.
+        if sum(min(own // cores, sharing * cards if gpus else own) for own, cards in sizes) >= workers:
+            return workers, {"num_cpus": cores, "num_gpus": 1 / sharing if gpus else 0}
+    raise BackendError(f"the cluster has {cpus} cores{' beside its GPUs' * bool(gpus)}, too few for {workers} workers")
 
 
 def _describe(job: Job, cores: int) -> Description | PPEError:
@@ -120,7 +124,7 @@ class _Worker:
         return engines
 
 
-def _unwrapped(result: T | PPEError) -> T:
+def _unwrapped[T](result: T | PPEError) -> T:
     """An error that ends the job travels as a value, so that it keeps its type and its one line."""
     if isinstance(result, PPEError):
         raise result

@@ -38,3 +38,9 @@ def store(key: str, content: bytes | memoryview) -> None:
             entry.unlink(missing_ok=True)
     except (OutputError, OSError) as error:
         log.warning("this engine will be compiled again at the next start: %s", error)
+
+
+def drop(key: str) -> None:
+    with suppress(OSError):
+        for entry in _entries(key):
+            entry.unlink()

@@ -6,8 +6,13 @@ from typing import Protocol
 import numpy as np
 
 from ppe_sdk.bundle.reader import Graph
+from ppe_sdk.errors import BackendError
 
 Arrays = dict[str, np.ndarray]
+
+
+class CompilerError(BackendError):
+    """A compiler gave up on a graph. That can take minutes, and would end the same way at the next start."""
 
 
 class Runner(Protocol):

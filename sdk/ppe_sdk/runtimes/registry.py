@@ -36,11 +36,10 @@ PRECISIONS = ("fp16", "bf16", "fp32", "int8")
 
 
 def backends() -> dict[str, _Entry]:
-    """The built-in ones, and the GPU backends that packages register, each named after the package that it needs."""
+    """Fastest first. A GPU backend that a package registers is named after the package that it needs."""
     registered = entry_points(group="ppe_sdk.backends")
-    return BUILT_IN | {
-        one.name: _Entry(one.module, one.attr, (one.name,), "build", needs_gpu=True) for one in registered
-    }
+    known = BUILT_IN | {one.name: _Entry(one.module, one.attr, (one.name,), "build", True) for one in registered}
+    return dict(sorted(known.items(), key=lambda pair: not pair[1].needs_gpu))
 
 
 def load_backend(name: str) -> Backend:
@@ -61,8 +60,13 @@ def load_backend(name: str) -> Backend:
 
 
 def has_driver() -> bool:
+    return driver_version() is not None
+
+
+def driver_version() -> str | None:
+    """The newest CUDA that NVIDIA's driver runs, such as "13.0"."""
     try:
-        ctypes.CDLL(DRIVER)
+        ctypes.CDLL(DRIVER).cuDriverGetVersion(ctypes.byref(version := ctypes.c_int()))
     except OSError:
-        return False
-    return True
+        return None
+    return f"{version.value // 1000}.{version.value % 1000 // 10}"

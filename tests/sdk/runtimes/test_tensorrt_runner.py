@@ -1,16 +1,19 @@
 """The TensorRT backend's own code, on the stand-ins."""
 
 import gc
+import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from ppe_sdk import BackendError, Editor
+from ppe_sdk import BackendError, Editor, compile_bundle
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.files import home
+from ppe_sdk.runtimes.onnxruntime import OnnxRuntimeCpu
 from ppe_sdk.runtimes.parity import cosine, psnr
 from ppe_sdk.runtimes.selection import open_engine
 from ppe_sdk.runtimes.tensorrt import backend as tensorrt_backend
@@ -172,7 +175,7 @@ def test_a_failed_build_names_its_cause_and_caches_nothing(install_gpu, graph, m
     monkeypatch.setenv("FAKE_FAULT", fault)
     with pytest.raises(BackendError, match=message):
         open_engine(graph, "tensorrt", "fp16")
-    assert not list(home().glob("engines/*"))
+    assert all("-failure-" in path.name for path in home().glob("engines/*"))
 
 
 def test_auto_moves_on_from_a_gpu_that_fails_and_says_so(install_gpu, graph, monkeypatch, caplog):
@@ -181,6 +184,48 @@ def test_auto_moves_on_from_a_gpu_that_fails_and_says_so(install_gpu, graph, mon
     with closing(open_engine(graph)) as engine:
         assert engine.report.backend == "openvino"
     assert "not using tensorrt fp16" in caplog.text
+
+
+def test_a_failed_build_is_not_repeated_at_every_start(install_gpu, graph, builds, monkeypatch):
+    install_gpu()
+    monkeypatch.setenv("FAKE_FAULT", "build_serialized_network")
+    open_engine(graph, precision="fp32").close()
+    monkeypatch.delenv("FAKE_FAULT")
+    with closing(open_engine(graph, precision="fp32")) as engine:
+        assert len(builds) == 1 and "ppe compile" in engine.report.passed_over["tensorrt fp32"]
+    for retry in (True, False):
+        with closing(open_engine(graph, precision="fp32", retry=retry)) as engine:
+            assert len(builds) == 2 and engine.report.backend == "tensorrt"
+
+
+def test_auto_starts_with_the_backend_that_was_compiled_for(install_gpu, small_bundle, builds):
+    install_gpu()
+    compile_bundle(small_bundle, "onnxruntime")
+    with Editor(small_bundle) as editor:
+        assert {report.backend for report in editor.engines} == {"onnxruntime"} and not builds
+
+
+def test_rtx_refuses_a_gpu_that_it_has_no_target_for(install_gpu, graph, builds):
+    install_gpu("tensorrt_rtx").capability = (7, 5)
+    with pytest.raises(BackendError, match=r"capability 7.5\): install ppe-sdk\[tensorrt\]"):
+        open_engine(graph, "tensorrt")
+    assert not builds
+
+
+def test_the_report_lists_failures_beside_figures(install_gpu, small_bundle, ppe, monkeypatch):
+    def open_all_but_edit(backend, graph, precision):
+        if graph.name == "edit":
+            raise BackendError(f"no tactic fits {graph.file(precision)}")
+        return OnnxRuntimeCpu().open(graph, "fp32")
+
+    install_gpu()
+    monkeypatch.setattr(tensorrt_backend.TensorRT, "open", open_all_but_edit)
+    monkeypatch.setattr(tensorrt_backend.TensorRT, "precisions", ("fp32",))
+    ppe("check", "--bundle", small_bundle, "--backend", "tensorrt", fails="1 of")
+    text = Path("ppe-report.json").read_text()
+    engines = {found["graph"]: found for found in json.loads(text)["engines"]}
+    assert "no tactic fits BUNDLE/files/" in engines["edit"]["failed"] and str(small_bundle) not in text
+    assert engines["text"]["rows a second"] > 0 and "cosine" in engines["text"]["parity"]
 
 
 def test_a_plan_is_reused_only_for_its_own_gpu_version_graph_and_profile(install_gpu, graph, builds, tmp_path, caplog):

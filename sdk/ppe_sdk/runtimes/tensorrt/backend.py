@@ -14,6 +14,9 @@ from ppe_sdk.runtimes.tensorrt.runner import PlanRefusedError, TensorRTRunner
 
 log = logging.getLogger(__name__)
 
+# It has no target for Hopper or data-centre Blackwell, and on Turing no fp32 matrix product, which every graph needs.
+RTX_CAPABILITIES = ("8.0", "8.6", "8.9", "12.0", "12.1")
+
 
 class TensorRT:
     precisions = ("fp16", "fp32")
@@ -24,6 +27,11 @@ class TensorRT:
         self._trt = import_module(self._flavour)
         if self._flavour != RTX and int(self._trt.__version__.split(".")[0]) < 11:
             raise BackendError(f"TensorRT {self._trt.__version__} is installed, and 11 is needed")
+        if self._flavour == RTX and self._gpu.capability not in RTX_CAPABILITIES:
+            raise BackendError(
+                f"TensorRT for RTX cannot compile these graphs for the {self._gpu.name} (compute capability "
+                f"{self._gpu.capability}): install ppe-sdk[tensorrt] or ppe-sdk[gpu]"
+            )
         self.device = f"{self._gpu.name} with {self._flavour} {self._trt.__version__}"
 
     def open(self, graph: Graph, precision: str) -> TensorRTRunner:

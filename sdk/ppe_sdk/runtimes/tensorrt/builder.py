@@ -14,6 +14,7 @@ from typing import Any
 from ppe_sdk.bundle.reader import Graph
 from ppe_sdk.errors import BackendError
 from ppe_sdk.runtimes import cache
+from ppe_sdk.runtimes.interface import CompilerError
 from ppe_sdk.runtimes.tensorrt.logger import checked, logger
 
 log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ def build_plan(flavour: str, graph: Graph, precision: str, device: int | None, t
                 builder.kill()
                 raise
         if builder.returncode != 0:
-            raise BackendError(
+            raise CompilerError(
                 failure or f"the TensorRT builder died with status {builder.returncode}: {' '.join(tail)}"
             )
         if (timings := Path(folder, TIMINGS)).is_file():

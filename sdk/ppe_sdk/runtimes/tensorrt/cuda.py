@@ -10,6 +10,7 @@ import numpy as np
 from cuda.bindings import runtime as cudart
 
 from ppe_sdk.errors import BackendError
+from ppe_sdk.runtimes.capture_lock import CAPTURE_LOCK
 
 
 def call(function: str, *arguments: Any) -> Any:
@@ -90,15 +91,16 @@ class Stream:
 
     def capture(self, enqueue: Callable[[], None]) -> Any:
         """Record, without running it, what `enqueue` puts on this stream. Returns a graph for `launch`."""
-        # Thread-local, so that other threads may allocate and copy. A wait for the whole device still spoils it.
-        call("cudaStreamBeginCapture", self._stream, cudart.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal)
-        try:
-            enqueue()
-        except BaseException:
-            with suppress(BackendError):  # The stream is unusable until its capture is ended.
-                call("cudaGraphDestroy", call("cudaStreamEndCapture", self._stream))
-            raise
-        graph = call("cudaStreamEndCapture", self._stream)
+        with CAPTURE_LOCK:
+            # Thread-local, so that other threads may allocate and copy.
+            call("cudaStreamBeginCapture", self._stream, cudart.cudaStreamCaptureMode.cudaStreamCaptureModeThreadLocal)
+            try:
+                enqueue()
+            except BaseException:
+                with suppress(BackendError):  # The stream is unusable until its capture is ended.
+                    call("cudaGraphDestroy", call("cudaStreamEndCapture", self._stream))
+                raise
+            graph = call("cudaStreamEndCapture", self._stream)
         try:
             return self._own(call("cudaGraphInstantiate", graph, 0), "cudaGraphExecDestroy")
         finally:

@@ -2,11 +2,10 @@
 
 import threading
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from ppe_sdk.errors import BackendError
 
-T = TypeVar("T")
 KEPT = 5
 
 _errors: list[str] = []
@@ -29,7 +28,7 @@ def logger(trt: Any) -> Any:
     return Logger()
 
 
-def checked(result: T, action: str) -> T:
+def checked[T](result: T, action: str) -> T:
     if result is None or result is False:
         with _lock:
             causes = "; ".join(_errors)
