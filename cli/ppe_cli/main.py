@@ -24,6 +24,7 @@ from ppe_cli.commands import (
     train_filters,
     train_parser,
     train_reader,
+    train_translators,
 )
 
 # The extra that brings each package.
@@ -68,6 +69,7 @@ COMMANDS: dict[typer.Typer, dict[str, Callable[..., None]]] = {
         "imagine": train_filters.imagine,
         "build": build.build,
         "compile": build.compile,
+        "check": build.check,
         "info": build.info,
         "serve": serve.serve,
         "studio": serve.studio,
@@ -79,6 +81,9 @@ COMMANDS: dict[typer.Typer, dict[str, Callable[..., None]]] = {
         "attributes": train_attributes.train_attributes,
         "encoder": train_encoder.train_encoder,
         "parser": train_parser.train_parser,
+        "portraits": train_translators.prepare_portraits,
+        "dyer": train_translators.train_dyer,
+        "restorer": train_translators.train_restorer,
         "reader": train_reader.train_reader,
         "gate": train_filters.train_gate,
         "projection": train_filters.train_projection,

@@ -12,6 +12,7 @@ import torch
 import ppe_models.checkpoints
 import ppe_models.networks
 from ppe_export import gradients, graphs, onnx_file, tokenizer_file, winograd
+from ppe_export.detector_file import detector_onnx
 from ppe_export.graphs import GRAPHS
 from ppe_export.graphs.spec import GraphSpec, Networks
 from ppe_export.onnx_file import write_onnx
@@ -20,6 +21,7 @@ from ppe_export.tokenizer_file import tokenizer_json
 from ppe_models import weights
 from ppe_models.checkpoints.mappers import read_named_mapper
 from ppe_models.checkpoints.parsers import SHIPPED_PARSER
+from ppe_models.checkpoints.translators import shipped_translator
 from ppe_models.device import keep_freed_memory
 from ppe_sdk.bundle import arrayfile
 from ppe_sdk.bundle.layout import (
@@ -30,6 +32,7 @@ from ppe_sdk.bundle.layout import (
     PARSER,
     SPACE,
     TOKENIZER,
+    TRANSLATOR_FILES,
     bundle_folder,
     graph_file,
     mapper_file,
@@ -55,6 +58,8 @@ def build_bundle(
     mappers: Sequence[PathLike] = (),
     encoder: PathLike | None = None,
     parser: PathLike | None = None,
+    dyer: PathLike | None = None,
+    restorer: PathLike | None = None,
     directions: Sequence[PathLike] = (),
     filters: Sequence[PathLike] = (),
     forget: Sequence[str] = (),
@@ -65,15 +70,16 @@ def build_bundle(
     """Changes only what the arguments name. Until this returns, the folder's previous bundle stays usable.
 
     `generator` is mobile, ffhq, none or a file. A new bundle gets the one inside a mapper's checkpoint, or else mobile.
-    Each of `mappers` and `filters` is a file, or "NAME=FILE". `parser` is a file, or "shipped".
-    `progress` is told each step.
+    Each of `mappers` and `filters` is a file, or "NAME=FILE". `parser`, `dyer` and `restorer` are each a file, or
+    "shipped". `progress` is told each step.
     """
     keep_freed_memory()
     folder = bundle_folder(folder)
     checkpoints = [read_named_mapper(os.fspath(source)) for source in mappers]
     sources = BuildSources(folder)
     _check_can_forget(sources.previous, forget)
-    networks, manifest = sources.load(generator, clip, checkpoints, optional_path(encoder), parser, forget)
+    photo_networks = {"parser": parser, "dyer": dyer, "restorer": restorer}
+    networks, manifest = sources.load(generator, clip, checkpoints, optional_path(encoder), photo_networks, forget)
     with writing_bundle(folder, lambda previous: manifest) as writer:
         if _networks_of(writer.previous) != _networks_of(sources.previous):
             raise BundleError(f"another process has just rebuilt the bundle at {folder}: run this again")
@@ -128,10 +134,13 @@ def _add_files(writer: BundleWriter, networks: Networks, progress: Progress) -> 
     if (parser := networks.parser) is None:
         return
     writer.add(PARSER, SHIPPED if parser.path == SHIPPED_PARSER else parser.digest, parser.path.read_bytes())
+    for kind, one in networks.translators.items():
+        recipe = SHIPPED if one.path == shipped_translator(kind) else one.digest
+        writer.add(TRANSLATOR_FILES[kind], recipe, one.path.read_bytes())
     try:
-        add(DETECTOR, weights.YUNET.sha256, lambda: weights.YUNET.find().read_bytes())
+        add(DETECTOR, weights.YUNET.sha256, detector_onnx)
     except ModelError as error:
-        progress(f"faces will be found by yuface, where that is installed, because {error}")
+        progress(f"faces cannot be found in photos, because {error}")
 
 
 def _code_version() -> str:

@@ -1,6 +1,6 @@
 """The networks of a build: those that its command names, and for the rest those that the bundle has."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,9 @@ from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
 from ppe_models.checkpoints.generators import NAMED, generator_path, load_generator
 from ppe_models.checkpoints.mappers import MapperCheckpoint, read_mapper
 from ppe_models.checkpoints.parsers import SHIPPED_PARSER, ParserCheckpoint
+from ppe_models.checkpoints.translators import TranslatorCheckpoint, shipped_translator
 from ppe_models.encoder_files import SHIPPED_ENCODER, choose_encoder, embedded_encoder
-from ppe_sdk.bundle.layout import ENCODER, GENERATOR, PARSER, mapper_file
+from ppe_sdk.bundle.layout import ENCODER, GENERATOR, PARSER, TRANSLATOR_FILES, mapper_file
 from ppe_sdk.bundle.manifest import DEFAULT_CLIP, GeneratorInfo, Manifest, MapperInfo
 from ppe_sdk.bundle.writer import SHIPPED, USERS_OWN, intact_file, read_sound_manifest
 from ppe_sdk.editing.requests.names import canonical_name
@@ -21,6 +22,7 @@ from ppe_sdk.files import PathLike, local_path, sha256
 from ppe_sdk.installing import FILTERS
 
 NO_GENERATOR, DEFAULT_GENERATOR = "none", "mobile"
+PHOTO_FILES = {"parser": PARSER} | TRANSLATOR_FILES
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class _Generator:
 class BuildSources:
     def __init__(self, folder: Path) -> None:
         self._folder, self.previous = folder, read_sound_manifest(folder)
-        # The names of the previous bundle's mappers, encoder and parser that do not fit the new generator.
+        # The names of the previous bundle's files that do not fit the new generator.
         self.unfit: list[str] = []
 
     def load(
@@ -43,10 +45,10 @@ class BuildSources:
         clip: str | None,
         mappers: Sequence[MapperCheckpoint],
         encoder: Path | None,
-        parser: PathLike | None,
+        photo_networks: Mapping[str, PathLike | None],
         forget: Sequence[str],
     ) -> tuple[Networks, Manifest]:
-        """The manifest lists no graphs or files yet."""
+        """`photo_networks` are the files named for the parser, dyer and restorer. The manifest lists no files yet."""
         chosen, found = self._generator(generator, mappers), self._clip(clip)
         networks, info = Networks(found.info, clip_settings=(found.config, found.preprocess)), None
         if chosen is not None:
@@ -54,11 +56,14 @@ class BuildSources:
             network = networks.generator
             sizes = (network.resolution, network.mapping.noise_width, *network.latent_shape, network.style_width)
             info = GeneratorInfo(chosen.name, chosen.checkpoint.id, chosen.checkpoint.architecture, *sizes)
-            networks.parser = self._parser(parser)
-        elif mappers or encoder or parser:
-            raise ModelError(f"{encoder or parser or mappers[0].path} needs a generator, and this bundle has none")
-        elif self.previous and PARSER in self.previous.files and self.previous.files[PARSER].recipe != SHIPPED:
-            self.unfit.append(PARSER)
+            networks.parser = ParserCheckpoint(self._photo_network("parser", photo_networks, SHIPPED_PARSER))
+            for kind in TRANSLATOR_FILES:
+                path = self._photo_network(kind, photo_networks, shipped_translator(kind))
+                networks.translators[kind] = TranslatorCheckpoint(kind, path)
+        elif named := list(filter(None, [encoder, *photo_networks.values(), *(one.path for one in mappers)])):
+            raise ModelError(f"{named[0]} needs a generator, and this bundle has none")
+        else:
+            self.unfit += filter(self._is_users_own, PHOTO_FILES.values())
         networks.mappers = self._mappers(info, mappers, forget)
         networks.encoder = self._encoder(info, chosen.file if chosen else None, encoder)
         fused = [MapperInfo(mapper.text, mapper.protected) for mapper in networks.mappers]
@@ -143,15 +148,19 @@ class BuildSources:
         own = read_encoder(stored, generator)
         return (embedded_encoder(generator, source) if own.space is None else None) or own
 
-    def _parser(self, given: PathLike | None) -> ParserCheckpoint:
+    def _photo_network(self, kind: str, given: Mapping[str, PathLike | None], shipped: Path) -> Path:
         """The given one, else the user's own in the bundle, else this release's."""
-        if given is not None:
-            return ParserCheckpoint(SHIPPED_PARSER if given == SHIPPED else local_path(given))
-        if self.previous is None or PARSER not in self.previous.files or self.previous.files[PARSER].recipe == SHIPPED:
-            return ParserCheckpoint(SHIPPED_PARSER)
-        if stored := intact_file(self._folder, self.previous, PARSER):
-            return ParserCheckpoint(stored)
-        raise BundleError(f"the bundle's parser is damaged: give its file as --parser, or --parser {SHIPPED}")
+        if (named := given[kind]) is not None:
+            return shipped if named == SHIPPED else local_path(named)
+        if not self._is_users_own(PHOTO_FILES[kind]):
+            return shipped
+        if stored := intact_file(self._folder, self.previous, PHOTO_FILES[kind]):
+            return stored
+        raise BundleError(f"the bundle's {kind} is damaged: give its file as --{kind}, or --{kind} {SHIPPED}")
+
+    def _is_users_own(self, name: str) -> bool:
+        file = self.previous.files.get(name) if self.previous else None
+        return file is not None and file.recipe != SHIPPED
 
     def _has_only_the_default_generator(self) -> bool:
         """With nothing that the user made for it, so that a mapper's own generator may take its place."""

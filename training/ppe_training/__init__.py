@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from ppe_training.filters.word_imaging import imagine
     from ppe_training.parser.train import train_parser
     from ppe_training.reader.train import train_reader
+    from ppe_training.translation.prepare import prepare_portraits
+    from ppe_training.translation.train import train_dyer, train_restorer
 
 __all__ = [
     "DIRECTION",
@@ -27,14 +29,17 @@ __all__ = [
     "evaluate_filters",
     "imagine",
     "predict_entanglements",
+    "prepare_portraits",
     "propose_attributes",
     "train_atlas",
+    "train_dyer",
     "train_edits",
     "train_encoder",
     "train_gate",
     "train_parser",
     "train_projection",
     "train_reader",
+    "train_restorer",
 ]
 
 _MODULES = {
@@ -49,6 +54,8 @@ _MODULES = {
     "filters.word_imaging": ["imagine"],
     "parser.train": ["train_parser"],
     "reader.train": ["train_reader"],
+    "translation.prepare": ["prepare_portraits"],
+    "translation.train": ["train_dyer", "train_restorer"],
     "entanglements": ["predict_entanglements"],
 }
 

@@ -63,7 +63,7 @@ IMAGE = GraphSpec(
     _image_probes,
     {"embeddings": "cosine", "writing": "chance"},
     ("clip",),
-    max_batch=64,
+    max_batch=128,
     cpu_batch=32,
     shared=(*GATE_WEIGHTS, "projection"),
 )

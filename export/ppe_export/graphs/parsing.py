@@ -19,12 +19,16 @@ class _Parse(nn.Module):
         return self.network(pixels, view)
 
 
+def clouds(size: int) -> Tensor:
+    """[2,3,S,S], about 0."""
+    random = torch.Generator().manual_seed(PROBE_SEED)
+    octaves = (F.interpolate(torch.randn(2, 3, n, n, generator=random), size, mode="bicubic") for n in (3, 12, 48))
+    return torch.stack(list(octaves)).mean(0)
+
+
 def _probes(networks: Networks) -> dict[str, Tensor]:
     """Clouds, and not faces, so that the graph serves any generator. Its logits show a fault on any picture."""
-    random = torch.Generator().manual_seed(PROBE_SEED)
-    octaves = (F.interpolate(torch.randn(2, 3, n, n, generator=random), VIEW_SIZE, mode="bicubic") for n in (3, 12, 48))
-    pixels = to_bytes(torch.stack(list(octaves)).mean(0)).contiguous()
-    return {"pixels": pixels, "view": torch.tensor([[0, 0.1, 1.5], [0.1, 0.2, 0.8]])}
+    return {"pixels": to_bytes(clouds(VIEW_SIZE)).contiguous(), "view": torch.tensor([[0, 0.1, 1.5], [0.1, 0.2, 0.8]])}
 
 
 PARSE = GraphSpec(_Parse, _probes, {"logits": "rms"}, ("parser",), max_batch=4, cpu_batch=1)

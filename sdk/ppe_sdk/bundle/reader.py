@@ -115,3 +115,8 @@ class Graph:
         return {name: probes[name][rows] for name in self.info.inputs} | {
             name: probes[name] for name in self.info.shared
         }
+
+    def probe_inputs(self, rows: int) -> dict[str, np.ndarray]:
+        """The probes' inputs, repeated to so many rows."""
+        probes = self.probes()
+        return self.inputs_of(probes, np.arange(rows) % len(probes[next(iter(self.info.inputs))]))

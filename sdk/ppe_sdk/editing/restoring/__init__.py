@@ -1,0 +1,1 @@
+"""Removals and retouching on the photo's own pixels, by the restorer."""

@@ -1,0 +1,52 @@
+"""Taking off glasses and facial hair. Lengths are in sides of the face's frame."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ppe_sdk.editing.parsing.parts import EYES, Part
+from ppe_sdk.editing.photos.alignment import FaceFrame
+from ppe_sdk.editing.photos.image_ops import smoothstep, softened
+from ppe_sdk.editing.restoring.square import Square
+from ppe_sdk.editing.restoring.tasks import Task
+
+EYE_BAND, JAW = FaceFrame(0j, 0.8), FaceFrame(0.3j, 0.8)
+# The areas under which a face has no glasses or beard. The parser sees thin rims only here and there.
+LEAST_GLASSES, LEAST_BEARD = 1.5e-4, 4e-4
+# The eyes lie about here, on either side. Dark lenses cover this share of them.
+EYE, EYE_RADIUS, HIDDEN_EYES = 0.122 - 0.026j, 0.035, 0.5
+# Below this there is no chin to bring back, but a neck and clothes. A long beard has this much area there.
+CHIN, LONG_BEARD = 0.56, 4e-3
+
+
+def remove_glasses(square: Square, strength: float) -> None:
+    glasses, eyes, others = square.chances([Part.GLASSES], EYES, [Part.OTHER_PEOPLE])
+    x, y = np.abs(square.places.real), square.places.imag
+    if glasses[np.abs(x + 1j * y - EYE) < EYE_RADIUS].mean() > HIDDEN_EYES:
+        raise square.failure("the glasses cannot be taken off", "their dark lenses hide the eyes")
+    band = (1 - smoothstep(x, 0.34, 0.39)) * smoothstep(y, -0.2, -0.16) * (1 - smoothstep(y, 0.15, 0.2))
+    if square.area(glasses * band) < LEAST_GLASSES:
+        return
+    own_eyes = smoothstep(softened(eyes, 0.004 * square.side), 0.4, 0.9)
+    change, gate = square.restored(Task.GLASSES)
+    square.change(change, min(strength, 1) * band * (1 - own_eyes) * (1 - others), gate)
+
+
+def remove_beard(square: Square, strength: float, part: Callable[[np.ndarray], np.ndarray] = np.ones_like) -> None:
+    """`part` says how far each place is meant."""
+    beard, skin, mouth, others = square.chances(
+        [Part.BEARD], [Part.SKIN], [Part.MOUTH, Part.TEETH], [Part.OTHER_PEOPLE]
+    )
+    x, y, meant = np.abs(square.places.real), square.places.imag, part(square.places).real
+    if square.area(beard * meant * (y > CHIN)) > LONG_BEARD:
+        raise square.failure("the beard cannot be taken off", "it is so long that it hides the neck and clothes")
+    if square.area(beard * meant) < LEAST_BEARD:
+        return
+    jaw = smoothstep(y + 0.6 * x, 0.08, 0.15) * (1 - smoothstep(y, 0.62, 0.68)) * (1 - smoothstep(x, 0.34, 0.39))
+    near = np.maximum(smoothstep(softened(beard, 0.012 * square.side), 0.01, 0.15), skin)
+    change, gate = square.restored(Task.BEARD)
+    square.change(change, min(strength, 1) * meant * jaw * near * (1 - mouth) * (1 - others), gate)
+
+
+def upper_lip(places: np.ndarray) -> np.ndarray:
+    return (1 - smoothstep(places.imag, 0.235, 0.27)) * (1 - smoothstep(np.abs(places.real), 0.15, 0.19))
