@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from filelock import FileLock
 from hypothesis import settings
 
 from ppe_cli.main import main
@@ -15,11 +16,16 @@ from ppe_models.checkpoints.clip import load_clip
 from ppe_models.checkpoints.seeded import seeded_stylegan2, write_seeded_clip
 from ppe_models.networks.e4e import E4E
 from ppe_sdk import Editor, Embedder
-from support.bundles import TINY, add_seeded_parser, linked_copy, unpack_version_1
+from ppe_sdk.bundle.reader import Bundle
+from support.bundles import TINY, add_seeded_parser, lend_photo_graphs, linked_copy, only_fp32, unpack_version_1
 from support.servers import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # Threads that spin while they wait would take the other worker's core.
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -72,7 +78,23 @@ def ppe(capsys, monkeypatch, tmp_path):
 @pytest.fixture(scope="session")
 def bundle(request, private_home):
     """The default bundle, on real weights. pytest's cache keeps it between runs, and a build redoes what changed."""
-    return build_bundle(request.config.cache.mkdir("bundle")).folder
+    with FileLock(request.config.cache.mkdir("locks") / "bundle"):
+        return build_bundle(request.config.cache.mkdir("bundle")).folder
+
+
+@pytest.fixture(scope="session")
+def made_once(tmp_path_factory, worker_id):
+    """Gives a folder that `make` has filled, in this worker or the other."""
+    root = tmp_path_factory.getbasetemp() if worker_id == "master" else tmp_path_factory.getbasetemp().parent
+
+    def folder_of(name, make):
+        with FileLock(root / f"{name}.lock"):
+            if not (root / name).exists():
+                (root / name).mkdir()
+                make(root / name)
+        return root / name
+
+    return folder_of
 
 
 @pytest.fixture(scope="session")
@@ -130,8 +152,11 @@ def e4e_checkpoint(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def e4e_bundle(tiny_bundle, e4e_checkpoint):
-    return build_bundle(linked_copy(tiny_bundle, e4e_checkpoint.parent / "bundle"), e4e_checkpoint).folder
+def e4e_bundle(tiny_bundle, e4e_checkpoint, made_once):
+    def make(folder):
+        build_bundle(linked_copy(tiny_bundle, folder / "bundle"), e4e_checkpoint)
+
+    return made_once("e4e-bundle", make) / "bundle"
 
 
 @pytest.fixture(scope="session")
@@ -144,7 +169,8 @@ def other_clip_bundle(tmp_path_factory):
         "text_cfg": {"context_length": 77, "vocab_size": 49408, "width": 32, "heads": 2, "layers": 2},
     }
     write_seeded_clip(folder, config)
-    return build_bundle(folder / "bundle", "none", clip=str(folder)).folder
+    with only_fp32():
+        return build_bundle(folder / "bundle", "none", clip=str(folder)).folder
 
 
 @pytest.fixture(scope="session")
@@ -154,12 +180,17 @@ def version_1(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def rebuilt_version_1(tmp_path_factory):
+def rebuilt_version_1(bundle, made_once):
     """Every graph is exported again, from the generator, mapper and encoder that the bundle itself stores."""
-    folder = unpack_version_1(tmp_path_factory.mktemp("rebuilt"))
-    for source in ("tiny.pt", "afro.mapper.safetensors", "encoder.safetensors"):
-        (folder / source).unlink()
-    return build_bundle(folder / "bundle", clip=str(folder / "clip"), max_batch=3)
+
+    def make(folder):
+        unpack_version_1(folder)
+        for source in ("tiny.pt", "afro.mapper.safetensors", "encoder.safetensors"):
+            (folder / source).unlink()
+        with only_fp32():
+            build_bundle(lend_photo_graphs(bundle, folder / "bundle"), clip=str(folder / "clip"), max_batch=3)
+
+    return Bundle(made_once("rebuilt", make) / "bundle")
 
 
 @pytest.fixture(scope="session")
@@ -172,6 +203,12 @@ def small_bundle(version_1):
 def small_editor(small_bundle):
     with Editor(small_bundle) as opened:
         yield opened
+
+
+@pytest.fixture
+def quick_builds():
+    with only_fp32():
+        yield
 
 
 @pytest.fixture

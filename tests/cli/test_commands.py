@@ -5,6 +5,7 @@ from PIL import Image
 
 from ppe_cli.main import app
 from ppe_sdk.runtimes.registry import has_driver
+from support.bundles import linked_copy
 from support.scenes import scene
 
 
@@ -29,12 +30,17 @@ def test_predict(ppe, bundle):
     assert lines[0] == "grey hair (category: hair colour)" and len(lines) == 5
 
 
-def test_compile_and_info(ppe, tiny_bundle):
+def test_compile_and_info(ppe, tiny_bundle, tmp_path):
+    tiny_bundle = linked_copy(tiny_bundle, tmp_path / "bundle")  # The backend that is named is remembered for it.
     lines = ppe("compile", tiny_bundle, "--backend", "onnxruntime").out.splitlines()
-    assert [line.split(":")[0] for line in lines] == ["sample", "edit", "parse", "image", "text"]
+    assert [line.split(":")[0] for line in lines] == ["sample", "edit", "parse", "dye", "restore", "image", "text"]
     assert "PSNR" in lines[1] and "ms for one row" in lines[1]
     out = ppe("info", "--bundle", tiny_bundle).out
-    assert "tiny.pt, 32 px" in out and ("passed over tensorrt" in out or has_driver())
+    assert "tiny.pt, 32 px" in out and "edit: onnxruntime fp32" in out
+
+
+def test_info_says_what_was_passed_over(ppe, small_bundle):
+    assert "passed over tensorrt" in ppe("info", "--bundle", small_bundle).out or has_driver()
 
 
 @pytest.mark.parametrize(

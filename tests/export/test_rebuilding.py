@@ -21,7 +21,7 @@ def built(rebuilt_version_1):
 
 
 @pytest.fixture
-def build(ppe, built):
+def build(ppe, built, quick_builds):
     linked_copy(built.folder, Path("bundle"))
     return lambda *options, **expectations: ppe("build", "--bundle", "bundle", *options, **expectations)
 

@@ -41,6 +41,7 @@ def test_an_encoder_is_refused_by_any_other_generator(e4e_checkpoint, bundle, ti
             read_encoder(path, Bundle(folder).generator)
 
 
+@pytest.mark.usefixtures("quick_builds")
 def test_a_trained_encoder_deploys(ppe, tiny_bundle, tiny_checkpoint, tmp_path, portraits):
     ppe(
         "train",

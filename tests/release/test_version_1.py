@@ -66,7 +66,7 @@ def test_its_encoder_finds_the_latent_that_it_found(version_1, expected):
     assert np.linalg.norm(found - expected["face latents"]) < 0.05 * np.linalg.norm(expected["face latents"])
 
 
-def test_a_rebuild_keeps_all_that_it_held(ppe, own_copy, rebuilt_version_1, expected):
+def test_a_rebuild_keeps_all_that_it_held(ppe, own_copy, rebuilt_version_1, expected, quick_builds):
     ppe("build", "--bundle", "bundle", fails="give its folder as --clip")
     with (
         Editor("bundle") as editor,

@@ -1,21 +1,21 @@
 import os
 import shutil
 import tarfile
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-
-import torch
+from unittest.mock import patch
 
 from ppe_export.build import _add_graph
 from ppe_export.graphs import GRAPHS
 from ppe_export.graphs.spec import Networks
-from ppe_models.checkpoints.parsers import ParserCheckpoint, encode_parser
-from ppe_models.networks.parser import Head, Trunk
-from ppe_sdk import Part
+from ppe_models.checkpoints.parsers import ParserCheckpoint
+from ppe_models.checkpoints.seeded import write_seeded_parser
 from ppe_sdk.bundle.layout import PARSER
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.bundle.writer import amending_bundle, writing_bundle
 
+PHOTO_GRAPHS = ("parse", "dye", "restore")
 TINY = {"channels": (32, 32, 16, 8), "latent": 24, "depth": 2}
 
 
@@ -51,22 +51,34 @@ def unpack_version_1(folder):
     return folder
 
 
-def write_seeded_parser(path):
-    """A small one, which takes every pixel for skin."""
-    torch.manual_seed(0)
-    trunk, head = Trunk(64, 4, 22), Head(64)
-    head.fine.bias.data[Part.SKIN] = 20
-    path.write_bytes(encode_parser(head, {}, trunk))
-    return path
+def write_small_parser(path):
+    return write_seeded_parser(path, 64, 4)
 
 
 def add_seeded_parser(bundle):
     """With no build, which would export every other graph again."""
     with amending_bundle(bundle) as writer:
-        parser = ParserCheckpoint(write_seeded_parser(bundle.parent / "seeded.parser.safetensors"))
+        parser = ParserCheckpoint(write_small_parser(bundle.parent / "seeded.parser.safetensors"))
         writer.add(PARSER, parser.digest, parser.path.read_bytes())
         spec = replace(GRAPHS["parse"], precisions=("fp32",))
         _add_graph(
             writer, "parse", spec, Networks(writer.manifest.clip, parser=parser), "test", None, lambda step: None
         )
     return bundle
+
+
+def lend_photo_graphs(source, bundle):
+    """They are the same for every generator, so the next build keeps these and does not export them."""
+    lender = Bundle(source)
+    with amending_bundle(bundle) as writer:
+        for name, file in lender.manifest.files.items():
+            if name.split(".")[0] in PHOTO_GRAPHS:
+                writer.add(name, file.recipe, lender.file(name).read_bytes())
+    return bundle
+
+
+@contextmanager
+def only_fp32():
+    """Builds take half as long."""
+    with patch.dict(GRAPHS, {name: replace(spec, precisions=("fp32",)) for name, spec in GRAPHS.items()}):
+        yield

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
@@ -8,6 +9,11 @@ def scene(size, *placed):
     for pixels, side, left, top in placed:
         wall.paste(Image.fromarray(pixels).resize((side, side), Image.LANCZOS), (left, top))
     return np.array(wall)
+
+
+def grown(where, pixels):
+    change = cv2.dilate if pixels > 0 else cv2.erode
+    return change(where.astype(np.uint8), np.ones((2 * abs(pixels) + 1,) * 2)) > 0
 
 
 def changed_centre(before, after):

@@ -46,6 +46,7 @@ def interrupt(monkeypatch, module, name, at):
     return calls
 
 
+@pytest.mark.usefixtures("quick_builds")
 def test_end_to_end(ppe, tiny_bundle, tiny_checkpoint, bundle, tmp_path, monkeypatch):
     monkeypatch.setattr("ppe_sdk.installing.home", lambda: tmp_path)
     folder = linked_copy(tiny_bundle, tmp_path / "bundle")

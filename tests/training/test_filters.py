@@ -88,6 +88,7 @@ def test_a_clip_that_cannot_be_used_says_why(name, message):
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.usefixtures("quick_builds")
 def test_end_to_end(ppe, other_clip_bundle, photos, tmp_path):
     here = ("--bundle", linked_copy(other_clip_bundle, tmp_path / "bundle"))
     assert "written on" in ppe("train", "gate", photos, "--examples", 48, "--steps", 3, *here).out

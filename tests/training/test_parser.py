@@ -12,7 +12,7 @@ from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.files import sha256
 from ppe_training.parser.portraits import Portrait
 from ppe_training.parser.scenes import SceneMaker
-from support.bundles import linked_copy, write_seeded_parser
+from support.bundles import linked_copy, write_small_parser
 from support.scenes import scene
 
 
@@ -70,9 +70,9 @@ def test_scenes_keep_their_masks_true(labelled):
     np.testing.assert_array_equal(maker.scene(160, np.random.default_rng(7)).pixels, scenes[7].pixels)
 
 
-def test_a_users_parser_stays_in_the_bundle(ppe, tiny_bundle, tmp_path, portraits):
+def test_a_users_parser_stays_in_the_bundle(ppe, tiny_bundle, tmp_path, portraits, quick_builds):
     folder = linked_copy(tiny_bundle, tmp_path / "bundle")
-    ppe("build", "--bundle", folder, "--parser", own := write_seeded_parser(tmp_path / "own.safetensors"))
+    ppe("build", "--bundle", folder, "--parser", own := write_small_parser(tmp_path / "own.safetensors"))
     digest = sha256(own)
     own.unlink()
     ppe("build", "--bundle", folder)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ppe_sdk.bundle.layout import ATLAS, DETECTOR, ENCODER, GENERATOR, PARSER
+from ppe_sdk.bundle.layout import ATLAS, DETECTOR, ENCODER, GENERATOR, PARSER, TRANSLATOR_FILES
 from ppe_sdk.bundle.manifest import GeneratorInfo
 from ppe_sdk.clip.text_encoder import TextEncoder
 from ppe_sdk.clip.tokenizer import Tokenizer
@@ -66,7 +66,7 @@ class Editor(EngineOwner):
         self._renderer = Renderer(self._engines)
         self._finder = PeopleFinder(self._engines)
         self._photos = PhotoEditor(self._engines, self._renderer, self._finder)
-        self._finisher = Finisher(self._renderer, self._finder, self._photos)
+        self._finisher = Finisher(self._engines, self._renderer, self._finder, self._photos)
         self._engines.bundle.require_generator()
         self._engines.open("sample", "edit")
         self._planner.get()
@@ -84,6 +84,7 @@ class Editor(EngineOwner):
             "generator": bundle.digest(GENERATOR),
             "inversion": short_hash(bundle.digest(ENCODER), bundle.digest(DETECTOR)),
             "parser": short_hash(bundle.digest(PARSER), bundle.digest(DETECTOR)),
+            **{kind: bundle.digest(file) for kind, file in TRANSLATOR_FILES.items()},
             "instant edits": short_hash(bundle.digest(ATLAS), self._hierarchy),
             **{f"edit {text}": digest for text, digest in trained.digests.items()},
             **self._engines.precisions(),
@@ -224,7 +225,7 @@ class Editor(EngineOwner):
         latents = list(as_latents(inverted.latents, self._latent_shape, batch=True))
         if plain and len(latents) > 1:
             raise InputError(f"the generator's own picture shows one face, and {len(latents)} were chosen")
-        return Subject(latents) if plain else Subject(latents, photo, people, inverted)
+        return Subject(latents) if plain else Subject((), photo, people, inverted)
 
     def _shape_of(self, subject: Subject) -> tuple[int, ...]:
         return subject.photo.pixels.shape[:2] if subject.photo else (self._generator.resolution,) * 2

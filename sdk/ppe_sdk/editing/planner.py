@@ -1,4 +1,4 @@
-"""From what a caller asks for to the colours, mappers and directions that do it."""
+"""From what a caller asks for to the retouches, mappers and directions that do it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,15 +16,18 @@ from ppe_sdk.editing.plan import EditPlan, single_step
 from ppe_sdk.editing.requests.names import canonical_name
 from ppe_sdk.editing.requests.reader import read_as_given, read_request
 from ppe_sdk.editing.requests.request import Clause, Request
+from ppe_sdk.editing.restoring.restoration import find_restoration
 from ppe_sdk.errors import BundleError, ModelError
 
 PLAN_CACHE_SIZE = 4096
+# A photo keeps its own fine detail, so an age takes this much of a step for wrinkles with it. True is more of it.
+WRINKLES = {("older", True): 0.55, ("younger", False): 0.55, ("younger", True): -0.9, ("older", False): -0.9}
 
 
 class Planner:
-    """A text gets the user's own mapper or direction, else a colour, else the shipped direction, else the instant edit.
+    """A text gets the user's own mapper or direction, else a retouch, else the shipped direction, else is instant.
 
-    On a generated face a shipped direction comes before a colour, since there the generator draws it whole.
+    On a generated face a shipped direction comes before a retouch, since there the generator draws it whole.
     """
 
     def __init__(self, bundle: Bundle, instant: InstantSolver | None, tokenizer: Tokenizer) -> None:
@@ -35,7 +38,9 @@ class Planner:
 
     def plan(self, edits: Sequence[tuple[str | Path, float]], instant: bool, generated: bool) -> EditPlan:
         """For edits that are stacked, each with its strength."""
-        plan = EditPlan.joined([self._plan_one(edit, instant, generated).scaled(amount) for edit, amount in edits])
+        plan = EditPlan.joined(
+            [self._plan_one(edit, amount < 0, instant, generated).scaled(amount) for edit, amount in edits]
+        )
         if not plan.protected:
             return plan
         # What one step holds still, another may change.
@@ -45,9 +50,9 @@ class Planner:
         held = [name for name in plan.protected if canonical_name(name) not in changed]
         return replace(plan, protected=tuple(dict.fromkeys([*kept, *held])))
 
-    def _plan_one(self, edit: str | Path, instant: bool, generated: bool) -> EditPlan:
+    def _plan_one(self, edit: str | Path, reverse: bool, instant: bool, generated: bool) -> EditPlan:
         if isinstance(edit, str):
-            return self._plan_text(clean_text(edit), instant, generated)
+            return self._plan_text(clean_text(edit), reverse, instant, generated)
         if arrayfile.kind_of(edit) == "mapper":
             raise ModelError(f"{edit} is a mapper: fuse it with `ppe build --mapper {edit}`, then edit by its text")
         return plan_of_direction(edit, self._bundle)
@@ -62,11 +67,10 @@ class _TextPlanner:
     instant: InstantSolver | None
     tokenizer: Tokenizer
 
-    def plan(self, text: str, instant_only: bool, generated: bool) -> EditPlan:
+    def plan(self, text: str, reverse: bool, instant_only: bool, generated: bool) -> EditPlan:
         self.tokenizer.encode(text)  # Refuses a text that is too long, even if each of its clauses is not.
         request = read_as_given(text) if instant_only else self._read(text)
-        attributes = [clause.attribute for clause in request.clauses]
-        known = [None if instant_only else self._known(attribute, generated) for attribute in attributes]
+        known = [None if instant_only else self._known(clause, reverse, generated) for clause in request.clauses]
         plans = list(filter(None, known)) if all(known) else self._with_instant(request, known, instant_only)
         joined = EditPlan.joined([plan.scaled(one.amount) for plan, one in zip(plans, request.clauses, strict=True)])
         return replace(joined, protected=(*request.kept, *joined.protected), kept=request.kept, person=request.person)
@@ -82,11 +86,19 @@ class _TextPlanner:
     def _read(self, text: str) -> Request:
         return Request((Clause(text),)) if self.trained.find(text) else read_request(text, self.trained.own_names)
 
-    def _known(self, attribute: str, generated: bool) -> EditPlan | None:
-        colour, trained = read_colour_request(attribute), self.trained.find(attribute)
-        if colour is None or (trained and (generated or trained.listed[0].text in self.trained.own_names)):
+    def _known(self, clause: Clause, reverse: bool, generated: bool) -> EditPlan | None:
+        colour, trained = read_colour_request(clause.attribute), self.trained.find(clause.attribute)
+        if trained and (generated or trained.listed[0].text in self.trained.own_names):
             return trained
-        return single_step(colour.text, "colour", colour.recolouring, ())
+        if colour:
+            return single_step(colour.text, "colour", colour.recolouring, ())
+        is_more = (clause.amount > 0) != reverse
+        if restoration := find_restoration(clause.attribute, is_more):
+            return single_step(restoration[0], "retouch", restoration[1], ())
+        if trained and (share := WRINKLES.get((canonical_name(clause.attribute), is_more))):
+            lines = self._known(Clause("with wrinkles", share), False, generated)
+            return replace(trained, companions=lines.scaled(share if is_more else -share).steps if lines else ())
+        return trained
 
     def _with_instant(self, request: Request, known: Sequence[EditPlan | None], instant_only: bool) -> list[EditPlan]:
         if self.instant is None:

@@ -15,7 +15,7 @@ from ppe_sdk.images.writing import save_picture
 class Edit:
     photo: Photo = field(repr=False)
     protected: tuple[str, ...]
-    """The attributes that were held still: those that the request keeps, then ten for each step that is no colour."""
+    """The attributes held still: those that the request keeps, then ten for each of the generator's steps."""
     steps: tuple[Step, ...]
     """How the request was read: each change, its kind and its strength."""
     mask: np.ndarray = field(repr=False)
@@ -28,7 +28,7 @@ class Edit:
 
     @property
     def kind(self) -> str:
-        """What made it: "colour", "mapper", "trained" or "instant", or "mixed" where the steps differ."""
+        """What made it: "colour", "retouch", "mapper", "trained" or "instant", or "mixed" where the steps differ."""
         kinds = {step.kind for step in self.steps}
         return kinds.pop() if len(kinds) == 1 else "mixed"
 

@@ -17,6 +17,7 @@ from ppe_sdk.editing.plan import EditPlan
 from ppe_sdk.editing.renderer import Renderer
 from ppe_sdk.editing.result import Edit
 from ppe_sdk.images.photo import Photo
+from ppe_sdk.runtimes.engine_set import EngineSet
 
 LEAST_PARSED_SIDE = 192
 
@@ -25,7 +26,7 @@ LEAST_PARSED_SIDE = 192
 class Subject:
     """A generated face, which has no photo; or people in a photo, with a `face` if the generator is to draw on them."""
 
-    # Those that the generator draws: [N, rows, width].
+    # Of a generated face: [1, rows, width].
     latents: Sequence[np.ndarray] = ()
     photo: Photo | None = None
     people: Sequence[Person] = ()
@@ -35,19 +36,20 @@ class Subject:
 
 @dataclass(frozen=True)
 class Finisher:
+    engines: EngineSet
     renderer: Renderer
     finder: PeopleFinder
     photos: PhotoEditor
 
     def finish(self, subject: Subject, plan: EditPlan, drawn: Sequence[np.ndarray], size: int | None) -> Edit:
-        """`drawn` is the generator's picture for each latent. Colours come after it, on whatever it drew."""
-        if size and subject.face and plan.colours and size < (least := _size_to_parse(subject.face)):
+        """`drawn` is the generator's picture for each latent. Retouches come after it, on whatever it drew."""
+        if size and subject.face and plan.retouches and size < (least := _size_to_parse(subject.face)):
             larger = self.finish(subject, plan, drawn, least)
             photo, scale = _preview(larger.photo, size)
             return replace(larger, photo=photo, mask=(shrunk(larger.mask, scale) > 0) * np.uint8(255))
         original = subject.photo or Photo(drawn[0], generated=True)
         photo, scale = _preview(original, size)
-        if subject.photo is None and not (plan.colours or plan.kept) and subject.mask is None:
+        if subject.photo is None and not (plan.retouches or plan.kept) and subject.mask is None:
             changed = np.full(photo.pixels.shape[:2], 255 * bool(plan.drawings), np.uint8)
             return Edit(photo, plan.protected, plan.listed, changed)
         before, pixels = photo.pixels, photo.pixels.copy()
@@ -58,13 +60,13 @@ class Finisher:
                 first = Photo(self.renderer.unedited(subject.latents[0]))
                 before, unedited = _preview(first, size)[0].pixels, [self._generated_person(first, scale)]
         elif subject.face is not None:
-            self.photos.composite(subject.face, drawn, plan.drawn_steps, pixels, scale)
-            if plan.colours:
+            self.photos.composite(subject.face, plan, pixels, scale)
+            if plan.retouches:
                 photo = replace(photo, pixels=pixels.copy())
                 people = self.finder.at(photo, [person.frame for person in people])
         for person in people:
-            for recolouring, strength in plan.colours.items():
-                recolouring.apply(strength, person, photo, pixels)
+            for retouch, strength in plan.retouches.items():
+                retouch.apply(strength, person, photo, pixels, self.engines)
         for person in unedited:
             keep_parts(plan, person, before, pixels)
         if subject.mask is not None:

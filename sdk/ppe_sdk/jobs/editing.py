@@ -19,7 +19,8 @@ from ppe_sdk.item_errors import tag_item_errors
 from ppe_sdk.jobs.job import Description, Job, Task, describe_job
 
 # The component that each kind of step depends on, where that is not a trained edit of its own.
-SOURCES = {"instant": "instant edits", "colour": "parser"}
+SOURCES = {"instant": "instant edits", "colour": "parser", "retouch": "restorer"}
+RETOUCHES = ("colour", "retouch")
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,11 @@ class EditJob(Job[EditorLike]):
         }
         if limits := self._limits(engines):
             identity["kept and chosen"] = limits
+        if any(step.kind == "colour" and step.text.endswith("hair") for step in steps):
+            identity["dyer"] = component("dyer")
         if "mask" in self.options:
             identity["mask"] = short_hash(read_mask(self.options["mask"]).tobytes())
-        if self.options["plain"] or any(step.kind != "colour" for step in steps):
+        if self.options["plain"] or any(step.kind not in RETOUCHES for step in steps):
             precisions = [component(f"precision {graph}") for graph in ("edit", "invert", "compare")]
             identity |= {
                 "generator": component("generator"),

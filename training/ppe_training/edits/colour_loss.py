@@ -4,8 +4,8 @@ import torch
 from PIL import ImageColor
 from torch import Tensor
 
-from ppe_sdk.editing.attribute_regions import ellipses
 from ppe_sdk.errors import InputError
+from ppe_training.edits.regions import ellipses
 
 # Where each region's colour is read.
 SPOTS = {"hair": (0.11, 0.17, 0.05), "eyes": (0.473, 0.018, 0.012, 0.123), "skin": (0.58, 0.06, 0.05, 0.13)}

@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ppe_sdk.editing.attribute_regions import inside
 from ppe_sdk.editing.instant.predict import EntanglementPredictor
 from ppe_sdk.editing.instant.targets import EditTarget
 from ppe_training.edits.colour_loss import ColourLoss
+from ppe_training.edits.regions import inside
 from ppe_training.frozen_models import FrozenModels
 
 # How much of the running mean of each attribute's change is kept from step to step.

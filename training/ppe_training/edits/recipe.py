@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 
-from ppe_sdk.editing.attribute_regions import WORDS
 from ppe_sdk.editing.instant.predict import PROTECTED
 from ppe_sdk.errors import InputError
 from ppe_training.edits.loss import Coefficients
+from ppe_training.edits.regions import WORDS
 
 MAX_SETTING = 1000
 _PAPER_SETTINGS = ("rate", "l2", "identity")

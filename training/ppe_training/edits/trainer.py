@@ -12,7 +12,6 @@ from torch import Tensor
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip.text_encoder import l2_normalise
 from ppe_sdk.clip.tokenizer import clean_text
-from ppe_sdk.editing.attribute_regions import regions_of
 from ppe_sdk.editing.direction import Direction
 from ppe_sdk.editing.instant.atlas import Atlas
 from ppe_sdk.editing.instant.solver import InstantSolver
@@ -25,6 +24,7 @@ from ppe_training.edits.colour_loss import ColourLoss
 from ppe_training.edits.learners import DirectionLearner, Learner, MapperLearner
 from ppe_training.edits.loss import Features, Loss, extract_features
 from ppe_training.edits.recipe import Recipe
+from ppe_training.edits.regions import regions_of
 from ppe_training.frozen_models import FrozenModels
 from ppe_training.optimisation import Schedule, batch_indices, optimise
 from ppe_training.resuming import ResumeState

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from ppe_models.checkpoints.clip import load_clip
 from ppe_models.networks.clip import TextTower, tokens_of
-from ppe_sdk import Editor, Face
+from ppe_sdk import EditFailedError, Editor, Face
 from ppe_sdk.batching import batched
 from ppe_sdk.bundle.manifest import ClipInfo
 from ppe_sdk.clip.preprocessing import centre_square
@@ -92,6 +92,16 @@ class _Observed:
     thumbnails: list[np.ndarray]
 
 
+def _edited(edit: EditUnderTest, face: np.ndarray | Face, strength: float = 1.0) -> np.ndarray:
+    """A photo on which the edit is refused counts as one on which it has no effect."""
+    try:
+        return edit.apply(face, strength)
+    except EditFailedError:
+        if not isinstance(face, Face):
+            raise
+        return face.photo.pixels
+
+
 class Evaluator:
     """Measures edits on one set of latents or inverted photos. Identity is measured only with a `recogniser`."""
 
@@ -116,7 +126,7 @@ class Evaluator:
             self._target_encoder.predictor,
             self._target_encoder.encode([edit.command])[0],
         )
-        after = self._observe((edit.apply(face, 1.0) for face in self._faces), edit.label)
+        after = self._observe((_edited(edit, face) for face in self._faces), edit.label)
         vectors, prediction = np.vstack([predictor.vectors, target.vector]), target.prediction
         moves = (after.embeddings - before.embeddings) @ vectors.T / predictor.ranges(vectors)
         rest = np.setdiff1d(np.flatnonzero(~np.isin(predictor.categories, prediction.categories)), prediction.protected)
@@ -146,7 +156,7 @@ class Evaluator:
     def sweep(self, edits: Sequence[EditUnderTest]) -> np.ndarray:
         """The first few faces under each edit, with a column for each strength."""
         rows = [(edit, face) for edit in edits for face in self._faces[:SWEPT_FACES]]
-        columns = [[_shown(edit.apply(face, strength), face) for edit, face in rows] for strength in SWEEP]
+        columns = [[_shown(_edited(edit, face, strength), face) for edit, face in rows] for strength in SWEEP]
         return contact_sheet(columns, [f"strength {strength:g}" for strength in SWEEP])
 
     def _observe(self, pictures: Iterable[np.ndarray], label: str) -> _Observed:

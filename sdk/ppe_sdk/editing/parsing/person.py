@@ -32,6 +32,11 @@ class Person:
         # Where the face lies in the pixels that are being edited.
         self.frame = face.frame
 
+    @property
+    def name(self) -> str:
+        """For messages."""
+        return f"the face at ({self._face.frame.centre.real:.0f}, {self._face.frame.centre.imag:.0f})"
+
     def resized(self, factor: float) -> "Person":
         """The same person in a smaller copy of the photo. Nothing is parsed twice."""
         other = copy(self)

@@ -1,36 +1,30 @@
 """Where in the aligned frame an edit may change the photo, and where it did. Blurs are shares of the side."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
-import cv2
 import numpy as np
 
-from ppe_sdk.editing.attribute_regions import regions_of
-from ppe_sdk.editing.parsing.parts import EYES, FEATURES, MOUTH, Part
-from ppe_sdk.editing.parsing.person import Person
-from ppe_sdk.editing.photos.alignment import FaceFrame, inner_face
+from ppe_sdk.editing.parsing.parts import EYES, MOUTH, Part
+from ppe_sdk.editing.photos import zones
+from ppe_sdk.editing.photos.alignment import inner_face
 from ppe_sdk.editing.photos.image_ops import blurred, dilated, smoothstep
+from ppe_sdk.editing.photos.looks import OPEN_MOUTH, WORN, Look
 from ppe_sdk.editing.photos.optical_flow import FLOW_SIZE
-from ppe_sdk.editing.plan import Step
-from ppe_sdk.editing.requests.names import canonical_name
+from ppe_sdk.editing.photos.sighting import Sighting, filled, near, places
 
-FACE = (Part.SKIN, *FEATURES)
-# For each region: the parts that it lies about, and how far from them it reaches. The others take in the whole frame.
-REGIONS = {
-    "eyes": ((*EYES, Part.GLASSES), 0.095),
-    "mouth": ((*MOUTH, Part.BEARD), 0.19),
-    "face": (FACE, 0.02),
-    "skin": (FACE, 0.01),
-    "ears": ((*EYES, *MOUTH), 0.25),
-}
-BROW_DROP = round(0.05 * FLOW_SIZE)
-# Edits of these regions keep this far from the area that the eyes and the mouth span.
-AROUND_FEATURES, FEATURES_MARGIN = ("hair", "ears"), 0.025
-# A region fades out over this distance, and over this margin of the frame.
-FADE, BORDER_RANGE = 0.035, (0.004, 0.04)
-# The distances over which an edit begins beside somebody else, and beside the eyes behind new glasses.
-OTHERS_RANGE, EYES_RANGE = (0.012, 0.03), (0.012, 0.028)
-HAIRLINE_REACH = (0.03, 0.08)
+SURROUNDINGS = (Part.BACKDROP, Part.CLOTHES)
+# An edit fades out over this margin of the frame, and begins over these distances from somebody else.
+BORDER_RANGE, OTHERS_RANGE = (0.004, 0.03), (0.012, 0.018)
+# How far it keeps from a part that it holds, and over what distance it then begins.
+HELD_MARGINS = dict.fromkeys(EYES, (0.006, 0.016)) | dict.fromkeys(MOUTH, (0.002, 0.012))
+HELD_MARGIN = (0.003, 0.008)
+# A step with no name of ours concerns the parts where its change is at least this share of its strongest.
+CONCERN, CONCERN_PERCENTILE = 0.55, 85
+# In levels. Where the generator's picture changed less, it only mistook the photo, and nothing arrives.
+ARRIVAL_RANGE = (14, 30)
+HAIRLINE_REACH = (0.03, 0.05)
 # The heights between which the forehead begins.
 HAIRLINE_RANGE = (0.26, 0.36)
 
@@ -39,52 +33,73 @@ CHANGE_RANGE, PEAK_PERCENTILE, LEAST_PEAK = (0.14, 0.32), 99.7, 1e-3
 CHANGE_BLUR, CHANGE_DILATION, FAINTEST_CHANGE = 0.008, 5, 0.02
 
 
-class AllowedMasks:
-    """What a step may touch of one person, in the frame that the generator draws."""
+@dataclass(frozen=True, eq=False)
+class Leeway:
+    """What some looks may do to one person. Each mask is from 0 to 1."""
 
-    def __init__(self, person: Person, frame: FaceFrame) -> None:
-        views, shape = person.head_views(), (FLOW_SIZE, FLOW_SIZE)
-        self._chances = person.chances([[part] for part in Part], frame.matrix(FLOW_SIZE), shape, views)
-        places = (np.arange(FLOW_SIZE, dtype=np.float32) + 0.5) / FLOW_SIZE
-        border = smoothstep(np.minimum(places, 1 - places), *BORDER_RANGE)
-        others = _distance_to(self._chances[Part.OTHER_PEOPLE] > 0.3)
-        self._own = border * border[:, None] * smoothstep(others, *OTHERS_RANGE)
+    allowed: np.ndarray
+    # Where a new thing lies, which must arrive whole; and where hair leaves, and the surroundings show instead.
+    arriving: np.ndarray
+    uncovered: np.ndarray
+    is_hair: bool
 
-    def of(self, step: Step) -> np.ndarray:
-        """By the words of its text."""
-        allowed = self._own * np.max([self._region(name) for name in regions_of(step.text)], 0)
-        if step.strength > 0 and canonical_name(step.text) == "glasses":
-            allowed *= smoothstep(_distance_to(self._shown(EYES)), *EYES_RANGE)
-        return allowed
-
-    def around_hairline(self) -> np.ndarray:
-        """The rim of the face, and the hair close to it."""
-        head = 1 - smoothstep(_distance_to(self._shown(FACE)), *HAIRLINE_REACH)
-        return head * (1 - inner_face(FLOW_SIZE)) ** 2
-
-    def _region(self, name: str) -> np.ndarray:
-        area = np.ones((FLOW_SIZE, FLOW_SIZE), np.float32)
-        if name in REGIONS:
-            parts, reach = REGIONS[name]
-            distance = _distance_to(self._shown(parts))
-            if name == "eyes":  # The brows take it further, and stand in for closed eyes.
-                distance = np.minimum(distance, _distance_to(np.roll(self._shown((Part.BROWS,)), BROW_DROP, 0)))
-            area -= smoothstep(distance, reach, reach + FADE)
-        if (
-            name in AROUND_FEATURES
-            and (points := cv2.findNonZero(self._shown((*EYES, *MOUTH)).view(np.uint8))) is not None
-        ):
-            hull = cv2.fillConvexPoly(np.zeros(area.shape, np.uint8), cv2.convexHull(points), [1])
-            area *= smoothstep(_distance_to(hull > 0), 0, FEATURES_MARGIN)
-        return area
-
-    def _shown(self, parts: tuple[Part, ...]) -> np.ndarray:
-        return self._chances[list(parts)].sum(0) > 0.5
+    @classmethod
+    def of(cls, looks: Sequence[Look], photo: Sighting, drawing: Sighting, distance: np.ndarray) -> "Leeway":
+        """`drawing` is the generator's new picture, moved onto the photo, `distance` from its first picture."""
+        own = smoothstep(0.5 - np.maximum(places()[0], np.abs(places()[1])), *BORDER_RANGE)
+        own *= 1 - near(photo.chance([Part.OTHER_PEOPLE]) > 0.3, *OTHERS_RANGE)
+        changed = smoothstep(blurred(dilated(distance, CHANGE_DILATION), CHANGE_BLUR), *ARRIVAL_RANGE)
+        masks = own * np.max([_masks_of(look, photo, drawing, changed) for look in looks], 0)
+        return cls(masks[0], masks[1], masks[2], all(Part.HAIR in look.brings for look in looks))
 
 
-def _distance_to(where: np.ndarray) -> np.ndarray:
-    """As a share of the side. It is 1 if there is no such place."""
-    return np.minimum(cv2.distanceTransform((~where).view(np.uint8), cv2.DIST_L2, 5) / len(where), 1)
+def _masks_of(look: Look, photo: Sighting, drawing: Sighting, changed: np.ndarray) -> np.ndarray:
+    zone = np.max([one(photo) for one in look.zones], 0)
+    for margin in {HELD_MARGINS.get(part, HELD_MARGIN) for part in look.held}:
+        zone *= 1 - photo.near([part for part in look.held if HELD_MARGINS.get(part, HELD_MARGIN) == margin], *margin)
+    if Part.LIPS in look.held:  # The generator may have opened the mouth.
+        zone *= 1 - drawing.near(MOUTH, 0.01, 0.03)
+    head = 1 - photo.near(SURROUNDINGS, 0, 0.012)
+    arriving, uncovered = np.zeros((2, *zone.shape), np.float32)
+    if look.brings:
+        head = np.maximum(head, changed * near(drawing.chance(look.brings) > 0.3, 0.004, 0.008))
+        new = drawing.shown(set(look.brings) - set(SURROUNDINGS)) & ~photo.shown(look.brings)
+        arriving = (
+            near(new, 0, 0.006)
+            if Part.GLASSES in look.brings
+            else smoothstep(blurred(np.float32(1) * new, 0.012), 0.4, 1)
+        )
+    if look.redraws:
+        arriving = near(photo.shown(look.redraws) | drawing.shown(look.redraws), 0.012, 0.04)
+    if look.reach is not None:
+        zone *= near(filled(drawing.chance(look.brings) > 0.2), look.reach, 3 * look.reach)
+    if Part.HAIR in look.brings and not look.cuts:  # The old outline stays, or blurred backdrop would show within it.
+        head *= 1 - drawing.near(SURROUNDINGS, 0, 0.008)
+    if look.cuts:
+        leaving = near((photo.chance([Part.HAIR]) > 0.2) & ~drawing.shown([Part.HAIR]), 0.012, 0.012)
+        head, arriving = np.maximum(head, leaving), np.maximum(arriving, leaving)
+        arriving = np.maximum(arriving, near(leaving > 0.5, 0, 0.07) * photo.chance([Part.SKIN]))  # Or a seam shows.
+        uncovered = leaving * smoothstep(drawing.chance([Part.BACKDROP]), 0.4, 0.8)
+    return zone * np.array([head, arriving * head, uncovered], np.float32)
+
+
+def measured_look(photo: Sighting, distance: np.ndarray) -> Look:
+    """For a step that has no name of ours: by where the generator's two pictures differ most."""
+    groups = {"hair": [Part.HAIR], "eyes": EYES, "brows": [Part.BROWS], "mouth": MOUTH, "skin": [Part.SKIN, Part.BEARD]}
+    areas = {name: photo.shown(parts) for name, parts in groups.items()}
+    areas["ears"] = zones.ears(photo) > 0.5
+    areas["eyes"] = photo.near(EYES, 0.01, 0.01) > 0.5
+    changes = {name: np.percentile(distance[at], CONCERN_PERCENTILE) for name, at in areas.items() if at.any()}
+    concerned = {name for name, change in changes.items() if change >= CONCERN * max(changes.values())}
+    has_hair = bool(concerned & {"hair", "ears"})
+    held = [*WORN, *(() if "eyes" in concerned else EYES), *(() if "mouth" in concerned else OPEN_MOUTH)]
+    brings = [Part.GLASSES, Part.BEARD, *[Part.HAIR, Part.HEAD_COVERING] * has_hair]
+    return Look((zones.face, *[zones.hair] * has_hair), held, brings)
+
+
+def around_hairline(photo: Sighting) -> np.ndarray:
+    """The rim of the face, and the hair close to it."""
+    return photo.near(zones.FACE, *HAIRLINE_REACH) * (1 - inner_face(FLOW_SIZE)) ** 2
 
 
 def change_mask(distance: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from ppe_sdk.concurrency import Lazy
 from ppe_sdk.editing.parsing.person import Person
 from ppe_sdk.editing.parsing.views import ParsedFace
+from ppe_sdk.editing.photo_engines import photo_engine
 from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.photos.detectors import Detector, open_detector
 from ppe_sdk.editing.photos.face_search import (
@@ -25,7 +26,6 @@ from ppe_sdk.editing.photos.face_search import (
 from ppe_sdk.editing.requests.people import faces_meant, is_pronoun
 from ppe_sdk.errors import BundleError, UnclearEditError
 from ppe_sdk.images.photo import Photo
-from ppe_sdk.runtimes.engine import Engine
 from ppe_sdk.runtimes.engine_set import EngineSet
 
 
@@ -37,7 +37,7 @@ class PeopleFinder:
         self._detector = Lazy(partial(_open_detector, engines))
 
     def warm_up(self) -> None:
-        _parse_engine(self._engines)
+        photo_engine(self._engines, "parse")
         if self._detector.peek() is None:
             for size in SEARCH_SIZES[:2]:
                 self._detector.get()(np.zeros((size, size, 3), np.uint8))
@@ -78,7 +78,7 @@ class PeopleFinder:
         return self._people(photo, [self._parsed(photo, frame) for frame in frames])
 
     def _parsed(self, photo: Photo, frame: FaceFrame) -> ParsedFace:
-        return ParsedFace(partial(_parse_engine, self._engines), photo, frame)
+        return ParsedFace(partial(photo_engine, self._engines, "parse"), photo, frame)
 
     def _people(self, photo: Photo, chosen: Sequence[ParsedFace]) -> list[Person]:
         return [Person(face, partial(self._neighbours, photo, face.frame, chosen)) for face in chosen]
@@ -95,15 +95,6 @@ class PeopleFinder:
             next((face for face in chosen if face.frame.shows_same_face(near)), None) or self._parsed(photo, near)
             for near in find_neighbours(detector, photo.pixels, frame)
         ]
-
-
-def _parse_engine(engines: EngineSet) -> Engine:
-    if "parse" not in engines.bundle.manifest.graphs:
-        raise BundleError(
-            f"photos and colours need the parser, which this bundle lacks: `ppe build{engines.bundle.option()}` adds "
-            "it in place, and keeps all that the bundle holds"
-        )
-    return engines["parse"]
 
 
 def _open_detector(engines: EngineSet) -> Detector:

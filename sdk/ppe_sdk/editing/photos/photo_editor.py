@@ -1,21 +1,25 @@
 """The generator's edits of photos: inverting faces, and carrying what it draws back."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from ppe_sdk.concurrency import Lazy
+from ppe_sdk.editing.parsing.parts import Part
 from ppe_sdk.editing.parsing.person import Person
-from ppe_sdk.editing.photos.alignment import aligned_crop
-from ppe_sdk.editing.photos.blend_masks import AllowedMasks
+from ppe_sdk.editing.photos.alignment import FaceFrame, aligned_crop
 from ppe_sdk.editing.photos.compositing import Compositor
+from ppe_sdk.editing.photos.drawing import Draft, draw
 from ppe_sdk.editing.photos.face import Face
 from ppe_sdk.editing.photos.inversion import Inverter
+from ppe_sdk.editing.photos.looks import look_of
 from ppe_sdk.editing.photos.paste_back import paste
 from ppe_sdk.editing.photos.people import PeopleFinder
-from ppe_sdk.editing.plan import Step
+from ppe_sdk.editing.photos.sighting import Sighting
+from ppe_sdk.editing.plan import EditPlan
 from ppe_sdk.editing.renderer import Renderer
 from ppe_sdk.errors import BundleError
 from ppe_sdk.images.photo import Photo
@@ -26,6 +30,13 @@ LEAST_WORKING_SIZE = 64
 SIZES_KEPT = 2
 
 
+@dataclass(eq=False)
+class _KnownFace:
+    seen: Sighting
+    # By the scale of the photo.
+    compositors: dict[float, Compositor] = field(default_factory=dict)
+
+
 class PhotoEditor:
     """The inversion engines are opened at the first photo. What is worked out for a `Face` lasts as long as it does."""
 
@@ -33,7 +44,7 @@ class PhotoEditor:
         self._engines, self._renderer, self._finder = engines, renderer, finder
         self._inverter = Lazy(partial(_open_inverter, engines, renderer))
         self._people: Lazy[WeakKeyDictionary[Face, Sequence[Person]]] = Lazy(WeakKeyDictionary)
-        self._compositors: Lazy[WeakKeyDictionary[Face, dict[float, list[Compositor]]]] = Lazy(WeakKeyDictionary)
+        self._known: Lazy[WeakKeyDictionary[Face, dict[int, _KnownFace]]] = Lazy(WeakKeyDictionary)
 
     def warm_up(self) -> None:
         self._inverter.get()
@@ -48,23 +59,32 @@ class PhotoEditor:
     def people_of(self, face: Face) -> Sequence[Person]:
         return self._people.get().setdefault(face, self._finder.at(face.photo, face.detected or face.frames))
 
-    def composite(
-        self, face: Face, edited: Sequence[np.ndarray], steps: Sequence[Step], pixels: np.ndarray, scale: float
-    ) -> None:
-        """Into `pixels`, a copy of the photo at this scale. `edited` holds the generator's picture for each latent."""
-        known = self._compositors.get().get(face, {})
-        if (compositors := known.get(scale)) is None:
-            compositors = [self._compositor(face, index, scale) for index in range(len(edited))]
-            self._compositors.get()[face] = dict([*known.items(), (scale, compositors)][-SIZES_KEPT:])
-        for compositor, frame, after in zip(compositors, face.frames, edited, strict=True):
-            if (layer := compositor.layer(after, steps)) is not None:
-                paste(layer, frame.resized(scale), pixels)
+    def composite(self, face: Face, plan: EditPlan, pixels: np.ndarray, scale: float) -> None:
+        """Into `pixels`, a copy of the photo at this scale."""
+        known = self._known.get().setdefault(face, {})
+        for index, (person, frame) in enumerate(zip(self.people_of(face), face.frames, strict=True)):
+            if index not in known:
+                views = person.features_views() + person.head_views([Part.HAIR])
+                known[index] = _KnownFace(Sighting.of(person, frame, views))
+            own = known[index]
+            if draft := draw(plan, own.seen, person.name, partial(self._draft, face.latents[index])):
+                if (compositor := own.compositors.get(scale)) is None:
+                    compositor = self._compositor(face, index, scale, own.seen)
+                    own.compositors = dict([*own.compositors.items(), (scale, compositor)][-SIZES_KEPT:])
+                paste(compositor.layer(draft.picture, draft.seen, draft.looks), frame.resized(scale), pixels)
 
-    def _compositor(self, face: Face, index: int, scale: float) -> Compositor:
-        frame = face.frames[index]
-        allowed, before = AllowedMasks(self.people_of(face)[index], frame), self._renderer.unedited(face.latents[index])
+    def _draft(self, latent: np.ndarray, plan: EditPlan) -> Draft:
+        picture, looks = self._renderer.render(latent[None], [plan])[0], [look_of(step) for step in plan.listed]
+        (person,) = self._finder.at(Photo(picture), [frame := FaceFrame.whole(picture)])
+        has_hair = [look is None or Part.HAIR in look.brings for look in looks]
+        views = person.features_views() if not all(has_hair) else []
+        views += person.head_views() if any(has_hair) else []
+        return Draft(picture, Sighting.of(person, frame, views), looks)
+
+    def _compositor(self, face: Face, index: int, scale: float, seen: Sighting) -> Compositor:
+        frame, before = face.frames[index], self._renderer.unedited(face.latents[index])
         size = max(min(round(scale * frame.side), len(before)), LEAST_WORKING_SIZE)
-        return Compositor(*aligned_crop(face.photo, frame, size), before, allowed)
+        return Compositor(*aligned_crop(face.photo, frame, size), before, seen)
 
 
 def _open_inverter(engines: EngineSet, renderer: Renderer) -> Inverter:

@@ -7,7 +7,7 @@ from ppe_sdk import EditFailedError, InputError, NoFaceError, Part
 from ppe_sdk.editing.colours.palette import to_lab
 from ppe_sdk.images.icc import SRGB_CURVE, from_srgb, rgb_profile, to_srgb
 from support.pictures import encoded
-from support.scenes import scene
+from support.scenes import grown, scene
 
 DISPLAY_P3 = (0.3127, 0.3290, 0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
 
@@ -20,11 +20,6 @@ def photo(portraits):
 @pytest.fixture(scope="module")
 def parts(editor, photo):
     return editor.parse(photo)
-
-
-def grown(where, pixels):
-    change = cv2.dilate if pixels > 0 else cv2.erode
-    return change(where.astype(np.uint8), np.ones((2 * abs(pixels) + 1,) * 2)) > 0
 
 
 def middle(pixels, where):

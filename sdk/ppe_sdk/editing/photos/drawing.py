@@ -1,0 +1,77 @@
+"""Having the generator draw a plan on one person: only what they lack, and as strongly as they need."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ppe_sdk.editing.parsing.parts import Part
+from ppe_sdk.editing.photos.looks import PAST_THE_SQUARE, Look, look_of
+from ppe_sdk.editing.photos.sighting import Sighting, places
+from ppe_sdk.editing.plan import EditPlan, Retouch, Step
+from ppe_sdk.errors import EditFailedError
+
+# A step that does not take is drawn again at these multiples of its strength.
+BOOSTS = (1.3, 1.7)
+# A weaker step asks for a part of the look, which no gauge can tell from none.
+WHOLE = 0.9
+CUT_OFF = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    picture: np.ndarray
+    seen: Sighting
+    # None for a step that has no name of ours.
+    looks: list[Look | None]
+
+
+def draw(plan: EditPlan, photo: Sighting, name: str, render: Callable[[EditPlan], Draft]) -> Draft | None:
+    """None if the person has it all already. `name` says who they are."""
+    steps = [(step, operator) for step, operator in plan.totalled if not isinstance(operator, Retouch)]
+    steps = [(step, operator) for step, operator in steps if not _is_had(step, photo)]
+    for step, _ in steps:
+        look = look_of(step)
+        if cause := next(filter(None, (obstacle(photo) for obstacle in look.obstacles)), "") if look else "":
+            raise EditFailedError(f"{_asked(step)} cannot be drawn on {name}: {cause}")
+    if not steps:
+        return None
+    tried = steps.copy()
+    for attempt in range(len(BOOSTS) + 1):
+        draft = render(EditPlan(tuple(tried), ()))
+        if cut := next((step for step, _ in steps if _is_cut_off(step, photo, draft.seen)), None):
+            raise EditFailedError(f"{_asked(cut)} cannot be drawn on {name}: {PAST_THE_SQUARE}")
+        lacking = [place for place, (step, _) in enumerate(steps) if _is_faint(step, photo, draft.seen, attempt == 0)]
+        if not lacking:
+            return draft
+        for place in lacking * (attempt < len(BOOSTS)):
+            step, operator = steps[place]
+            tried[place] = (replace(step, strength=BOOSTS[attempt] * step.strength), operator)
+    raise EditFailedError(f"{_asked(steps[lacking[0]][0])} did not take on {name}: the generator cannot draw it there")
+
+
+def _is_had(step: Step, photo: Sighting) -> bool:
+    look = look_of(step)
+    return bool(look and look.gauge and look.gauge.measure(photo) >= look.gauge.already)
+
+
+def _is_faint(step: Step, photo: Sighting, drawing: Sighting, with_margin: bool) -> bool:
+    if (look := look_of(step)) is None or look.gauge is None or abs(step.strength) < WHOLE:
+        return False
+    return look.gauge.surplus(photo, drawing) < with_margin * look.gauge.margin
+
+
+def _is_cut_off(step: Step, photo: Sighting, drawing: Sighting) -> bool:
+    """New hair would end in a straight line at the square's edge."""
+    if (look := look_of(step)) is None or Part.HAIR not in look.brings:
+        return False
+    x, y = places()
+    zone = np.max([one(photo) for one in look.zones], 0) > 0.5
+    return (
+        drawing.area([Part.HAIR], zone & (np.maximum(x, y) > 0.47) & (photo.near([Part.HAIR], 0.02, 0.01) == 0))
+        > CUT_OFF
+    )
+
+
+def _asked(step: Step) -> str:
+    return repr(step.text) if step.strength > 0 else f"the reverse of {step.text!r}"
