@@ -45,6 +45,7 @@ class OpenVINO:
             return _Runner(self._core.import_model(blob, "CPU", config), batch, blob)
 
         model = self._core.read_model(graph.file("fp32"))
+        _unshare_square_weights(model)
         if precision == "int8":
             quantise(self._core, model, graph.inputs_of(graph.probes()))
         if batch == 1:  # Fixed shapes get better kernels.
@@ -55,6 +56,14 @@ class OpenVINO:
         compiled.export_model(exported)
         cache.store(key, exported.getbuffer())
         return _Runner(compiled, batch)
+
+
+def _unshare_square_weights(model: Any) -> None:
+    """On AVX2, OpenVINO packs a matrix once for all its users, even if one of them takes it transposed."""
+    for node in model.get_ops():
+        if node.get_type_name() == "Constant" and len(shape := node.shape) == 2 and shape[0] == shape[1]:
+            for user in list(node.output(0).get_target_inputs())[1:]:
+                user.replace_source_output(ov.op.Constant(node.get_data().copy()).output(0))
 
 
 class _Runner:
