@@ -24,7 +24,7 @@ from ppe_cli.commands import (
     train_filters,
     train_parser,
     train_reader,
-    train_translators,
+    train_restorer,
 )
 
 # The extra that brings each package.
@@ -81,9 +81,8 @@ COMMANDS: dict[typer.Typer, dict[str, Callable[..., None]]] = {
         "attributes": train_attributes.train_attributes,
         "encoder": train_encoder.train_encoder,
         "parser": train_parser.train_parser,
-        "portraits": train_translators.prepare_portraits,
-        "dyer": train_translators.train_dyer,
-        "restorer": train_translators.train_restorer,
+        "portraits": train_restorer.prepare_portraits,
+        "restorer": train_restorer.train_restorer,
         "reader": train_reader.train_reader,
         "gate": train_filters.train_gate,
         "projection": train_filters.train_projection,

@@ -21,7 +21,7 @@ from ppe_export.tokenizer_file import tokenizer_json
 from ppe_models import weights
 from ppe_models.checkpoints.mappers import read_named_mapper
 from ppe_models.checkpoints.parsers import SHIPPED_PARSER
-from ppe_models.checkpoints.translators import shipped_translator
+from ppe_models.checkpoints.restorers import SHIPPED_RESTORER
 from ppe_models.device import keep_freed_memory
 from ppe_sdk.bundle import arrayfile
 from ppe_sdk.bundle.layout import (
@@ -30,9 +30,9 @@ from ppe_sdk.bundle.layout import (
     ENCODER,
     GENERATOR,
     PARSER,
+    RESTORER,
     SPACE,
     TOKENIZER,
-    TRANSLATOR_FILES,
     bundle_folder,
     graph_file,
     mapper_file,
@@ -58,7 +58,6 @@ def build_bundle(
     mappers: Sequence[PathLike] = (),
     encoder: PathLike | None = None,
     parser: PathLike | None = None,
-    dyer: PathLike | None = None,
     restorer: PathLike | None = None,
     directions: Sequence[PathLike] = (),
     filters: Sequence[PathLike] = (),
@@ -70,7 +69,7 @@ def build_bundle(
     """Changes only what the arguments name. Until this returns, the folder's previous bundle stays usable.
 
     `generator` is mobile, ffhq, none or a file. A new bundle gets the one inside a mapper's checkpoint, or else mobile.
-    Each of `mappers` and `filters` is a file, or "NAME=FILE". `parser`, `dyer` and `restorer` are each a file, or
+    Each of `mappers` and `filters` is a file, or "NAME=FILE". `parser` and `restorer` are each a file, or
     "shipped". `progress` is told each step.
     """
     keep_freed_memory()
@@ -78,7 +77,7 @@ def build_bundle(
     checkpoints = [read_named_mapper(os.fspath(source)) for source in mappers]
     sources = BuildSources(folder)
     _check_can_forget(sources.previous, forget)
-    photo_networks = {"parser": parser, "dyer": dyer, "restorer": restorer}
+    photo_networks = {"parser": parser, "restorer": restorer}
     networks, manifest = sources.load(generator, clip, checkpoints, optional_path(encoder), photo_networks, forget)
     with writing_bundle(folder, lambda previous: manifest) as writer:
         if _networks_of(writer.previous) != _networks_of(sources.previous):
@@ -131,12 +130,10 @@ def _add_files(writer: BundleWriter, networks: Networks, progress: Progress) -> 
         add(ENCODER, networks.digests["encoder"], partial(encoder.encode, writer.manifest.generator))  # type: ignore[arg-type]
         if (space := encoder.space) is not None:
             add(SPACE, networks.digests["encoder"], lambda: arrayfile.encode("space", asdict(space)))
-    if (parser := networks.parser) is None:
+    if (parser := networks.parser) is None or (restorer := networks.restorer) is None:
         return
-    writer.add(PARSER, SHIPPED if parser.path == SHIPPED_PARSER else parser.digest, parser.path.read_bytes())
-    for kind, one in networks.translators.items():
-        recipe = SHIPPED if one.path == shipped_translator(kind) else one.digest
-        writer.add(TRANSLATOR_FILES[kind], recipe, one.path.read_bytes())
+    for name, path, digest in ((PARSER, parser.path, parser.digest), (RESTORER, restorer.path, restorer.digest)):
+        writer.add(name, SHIPPED if path in (SHIPPED_PARSER, SHIPPED_RESTORER) else digest, path.read_bytes())
     try:
         add(DETECTOR, weights.YUNET.sha256, detector_onnx)
     except ModelError as error:

@@ -6,9 +6,10 @@ That wheel is for an older Python. It is neither installed nor run: its C++ libr
 import zipfile
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from ppe_models import weights
 from ppe_sdk.errors import ModelError
@@ -33,17 +34,18 @@ def from_wheel() -> bytes:
     """With the inputs and outputs that OpenCV's `FaceDetectorYN` expects."""
     with zipfile.ZipFile(weights.YUNET_WHEEL.find()) as wheel:
         arrays = _arrays(wheel.read(LIBRARY))
-    nodes, constants, outputs = [], [], []
+    nodes: list[NodeProto] = []
+    constants, outputs = [], []
 
-    def node(kind: str, *inputs: str | np.ndarray, name: str = "", **attributes: object) -> str:
+    def node(kind: str, *inputs: str | np.ndarray, name: str = "", **attributes: Any) -> str:
         names = [one if isinstance(one, str) else f"{len(nodes)}.{place}" for place, one in enumerate(inputs)]
         for one, given in zip(inputs, names, strict=True):
             if not isinstance(one, str):
                 constants.append(numpy_helper.from_array(one, given))
-        nodes.append(helper.make_node(kind, names, [name or str(len(nodes))], **attributes))  # type: ignore[arg-type]
+        nodes.append(helper.make_node(kind, names, [name or str(len(nodes))], **attributes))
         return nodes[-1].output[0]
 
-    def convolved(x: str, kernels: np.ndarray, bias: np.ndarray, **attributes: object) -> str:
+    def convolved(x: str, kernels: np.ndarray, bias: np.ndarray, **attributes: Any) -> str:
         size = kernels.shape[-1]
         return node("Conv", x, kernels, bias, kernel_shape=[size] * 2, pads=[size // 2] * 4, **attributes)
 
@@ -64,14 +66,16 @@ def from_wheel() -> bytes:
     merged: list[str] = []
     for level, layer in reversed([(level, next_layer()) for level in levels[-len(STRIDES) :]]):
         if merged:
-            doubled = node("Resize", merged[0], np.float32([]), np.float32([1, 1, 2, 2]), mode="nearest")
+            doubled = node(
+                "Resize", merged[0], np.empty(0, np.float32), np.array([1, 1, 2, 2], np.float32), mode="nearest"
+            )
             level = node("Add", level, doubled)
         merged.insert(0, node("Relu", separable(level, *layer)))
     for head, width in HEADS.items():
         for stride, level in zip(STRIDES, merged, strict=True):
             x = node("Transpose", separable(level, *next_layer()), perm=[0, 2, 3, 1])
             x = node(
-                "Reshape", node("Sigmoid", x) if width == 1 else x, np.int64([1, -1, width]), name=f"{head}_{stride}"
+                "Reshape", node("Sigmoid", x) if width == 1 else x, np.array([1, -1, width]), name=f"{head}_{stride}"
             )
             outputs.append(helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, None, width]))
     picture = helper.make_tensor_value_info("input", TensorProto.FLOAT, [1, 3, "height", "width"])

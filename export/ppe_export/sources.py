@@ -11,9 +11,9 @@ from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
 from ppe_models.checkpoints.generators import NAMED, generator_path, load_generator
 from ppe_models.checkpoints.mappers import MapperCheckpoint, read_mapper
 from ppe_models.checkpoints.parsers import SHIPPED_PARSER, ParserCheckpoint
-from ppe_models.checkpoints.translators import TranslatorCheckpoint, shipped_translator
+from ppe_models.checkpoints.restorers import SHIPPED_RESTORER, RestorerCheckpoint
 from ppe_models.encoder_files import SHIPPED_ENCODER, choose_encoder, embedded_encoder
-from ppe_sdk.bundle.layout import ENCODER, GENERATOR, PARSER, TRANSLATOR_FILES, mapper_file
+from ppe_sdk.bundle.layout import ENCODER, GENERATOR, PARSER, RESTORER, mapper_file
 from ppe_sdk.bundle.manifest import DEFAULT_CLIP, GeneratorInfo, Manifest, MapperInfo
 from ppe_sdk.bundle.writer import SHIPPED, USERS_OWN, intact_file, read_sound_manifest
 from ppe_sdk.editing.requests.names import canonical_name
@@ -22,7 +22,7 @@ from ppe_sdk.files import PathLike, local_path, sha256
 from ppe_sdk.installing import FILTERS
 
 NO_GENERATOR, DEFAULT_GENERATOR = "none", "mobile"
-PHOTO_FILES = {"parser": PARSER} | TRANSLATOR_FILES
+PHOTO_FILES = {"parser": PARSER, "restorer": RESTORER}
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class BuildSources:
         photo_networks: Mapping[str, PathLike | None],
         forget: Sequence[str],
     ) -> tuple[Networks, Manifest]:
-        """`photo_networks` are the files named for the parser, dyer and restorer. The manifest lists no files yet."""
+        """`photo_networks` are the files named for the parser and the restorer. The manifest lists no files yet."""
         chosen, found = self._generator(generator, mappers), self._clip(clip)
         networks, info = Networks(found.info, clip_settings=(found.config, found.preprocess)), None
         if chosen is not None:
@@ -57,9 +57,7 @@ class BuildSources:
             sizes = (network.resolution, network.mapping.noise_width, *network.latent_shape, network.style_width)
             info = GeneratorInfo(chosen.name, chosen.checkpoint.id, chosen.checkpoint.architecture, *sizes)
             networks.parser = ParserCheckpoint(self._photo_network("parser", photo_networks, SHIPPED_PARSER))
-            for kind in TRANSLATOR_FILES:
-                path = self._photo_network(kind, photo_networks, shipped_translator(kind))
-                networks.translators[kind] = TranslatorCheckpoint(kind, path)
+            networks.restorer = RestorerCheckpoint(self._photo_network("restorer", photo_networks, SHIPPED_RESTORER))
         elif named := list(filter(None, [encoder, *photo_networks.values(), *(one.path for one in mappers)])):
             raise ModelError(f"{named[0]} needs a generator, and this bundle has none")
         else:

@@ -33,7 +33,7 @@ def test_predict(ppe, bundle):
 def test_compile_and_info(ppe, tiny_bundle, tmp_path):
     tiny_bundle = linked_copy(tiny_bundle, tmp_path / "bundle")  # The backend that is named is remembered for it.
     lines = ppe("compile", tiny_bundle, "--backend", "onnxruntime").out.splitlines()
-    assert [line.split(":")[0] for line in lines] == ["sample", "edit", "parse", "dye", "restore", "image", "text"]
+    assert [line.split(":")[0] for line in lines] == ["sample", "edit", "parse", "restore", "image", "text"]
     assert "PSNR" in lines[1] and "ms for one row" in lines[1]
     out = ppe("info", "--bundle", tiny_bundle).out
     assert "tiny.pt, 32 px" in out and "edit: onnxruntime fp32" in out

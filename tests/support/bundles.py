@@ -15,7 +15,7 @@ from ppe_sdk.bundle.layout import PARSER
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.bundle.writer import amending_bundle, writing_bundle
 
-PHOTO_GRAPHS = ("parse", "dye", "restore")
+PHOTO_GRAPHS = ("parse", "restore")
 TINY = {"channels": (32, 32, 16, 8), "latent": 24, "depth": 2}
 
 

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from ppe_training.filters.word_imaging import imagine
     from ppe_training.parser.train import train_parser
     from ppe_training.reader.train import train_reader
-    from ppe_training.translation.prepare import prepare_portraits
-    from ppe_training.translation.train import train_dyer, train_restorer
+    from ppe_training.restorer.prepare import prepare_portraits
+    from ppe_training.restorer.train import train_restorer
 
 __all__ = [
     "DIRECTION",
@@ -32,7 +32,6 @@ __all__ = [
     "prepare_portraits",
     "propose_attributes",
     "train_atlas",
-    "train_dyer",
     "train_edits",
     "train_encoder",
     "train_gate",
@@ -54,8 +53,8 @@ _MODULES = {
     "filters.word_imaging": ["imagine"],
     "parser.train": ["train_parser"],
     "reader.train": ["train_reader"],
-    "translation.prepare": ["prepare_portraits"],
-    "translation.train": ["train_dyer", "train_restorer"],
+    "restorer.prepare": ["prepare_portraits"],
+    "restorer.train": ["train_restorer"],
     "entanglements": ["predict_entanglements"],
 }
 

@@ -27,7 +27,6 @@ def build(
     parser: Annotated[
         str | None, Option(metavar="FILE", help="A parser from `ppe train parser`, or shipped, which is the default.")
     ] = None,
-    dyer: Annotated[str | None, Option(metavar="FILE", help="Likewise, from `ppe train dyer`.")] = None,
     restorer: Annotated[str | None, Option(metavar="FILE", help="Likewise, from `ppe train restorer`.")] = None,
     clip: Annotated[
         str | None,
@@ -62,7 +61,6 @@ def build(
         mappers=mapper or [],
         encoder=encoder,
         parser=parser,
-        dyer=dyer,
         restorer=restorer,
         directions=edit or [],
         filters=filter or [],

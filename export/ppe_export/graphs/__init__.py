@@ -1,6 +1,6 @@
 """The fused graphs: for each, its module, its probe inputs and how it is run."""
 
-from ppe_export.graphs import clip, generation, inversion, parsing, translation
+from ppe_export.graphs import clip, generation, inversion, parsing, restoring
 
 GRAPHS = {
     "sample": generation.SAMPLE,
@@ -8,8 +8,7 @@ GRAPHS = {
     "invert": inversion.INVERT,
     "compare": inversion.COMPARE,
     "parse": parsing.PARSE,
-    "dye": translation.DYE,
-    "restore": translation.RESTORE,
+    "restore": restoring.RESTORE,
     "image": clip.IMAGE,
     "text": clip.TEXT,
 }

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -16,9 +16,9 @@ from ppe_models.checkpoints.encoders import EncoderCheckpoint, read_encoder
 from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
 from ppe_models.checkpoints.mappers import MapperCheckpoint, read_mapper
 from ppe_models.checkpoints.parsers import ParserCheckpoint
-from ppe_models.checkpoints.translators import TranslatorCheckpoint
+from ppe_models.checkpoints.restorers import RestorerCheckpoint
 from ppe_models.networks.generator import Generator
-from ppe_sdk.bundle.layout import ENCODER, GENERATOR, PARSER, TRANSLATOR_FILES, mapper_file
+from ppe_sdk.bundle.layout import ENCODER, GENERATOR, PARSER, RESTORER, mapper_file
 from ppe_sdk.bundle.manifest import ClipInfo, GraphInfo
 from ppe_sdk.bundle.reader import Bundle
 
@@ -35,7 +35,7 @@ class Networks:
     mappers: Sequence[MapperCheckpoint] = ()
     encoder: EncoderCheckpoint | None = None
     parser: ParserCheckpoint | None = None
-    translators: dict[str, TranslatorCheckpoint] = field(default_factory=dict)
+    restorer: RestorerCheckpoint | None = None
     # What shapes CLIP's graphs besides its weights.
     clip_settings: object = None
 
@@ -50,8 +50,8 @@ class Networks:
             networks.encoder = read_encoder(bundle.file(ENCODER), bundle.generator)
         if "parser" in parts:
             networks.parser = ParserCheckpoint(bundle.file(PARSER))
-        for kind in set(parts) & set(TRANSLATOR_FILES):
-            networks.translators[kind] = TranslatorCheckpoint(kind, bundle.file(TRANSLATOR_FILES[kind]))
+        if "restorer" in parts:
+            networks.restorer = RestorerCheckpoint(bundle.file(RESTORER))
         return networks
 
     @cached_property
@@ -74,7 +74,9 @@ class Networks:
             found |= {"encoder": self.encoder.digest} | ({"space": True} if self.encoder.space else {})
         if self.parser is not None:
             found["parser"] = self.parser.digest
-        return found | {kind: translator.digest for kind, translator in self.translators.items()}
+        if self.restorer is not None:
+            found["restorer"] = self.restorer.digest
+        return found
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from ppe_sdk.errors import ModelError
 VERSIONS = {
     "atlas": 1,
     "direction": 1,
-    "dyer": 1,
     "e4e": 1,
     "encoder": 1,
     "face": 1,

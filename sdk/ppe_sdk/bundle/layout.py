@@ -9,14 +9,11 @@ FILES = "files"
 ATLAS = "atlas.safetensors"
 DETECTOR = "detector.onnx"
 SPACE = "space.safetensors"
-DYER = "dyer.safetensors"
 ENCODER = "encoder.safetensors"
 GENERATOR = "generator.safetensors"
 PARSER = "parser.safetensors"
 RESTORER = "restorer.safetensors"
 TOKENIZER = "tokenizer.json"
-# By the kind of their file.
-TRANSLATOR_FILES = {"dyer": DYER, "restorer": RESTORER}
 
 
 def bundle_folder(folder: PathLike | None) -> Path:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ppe_sdk.bundle.layout import ATLAS, DETECTOR, ENCODER, GENERATOR, PARSER, TRANSLATOR_FILES
+from ppe_sdk.bundle.layout import ATLAS, DETECTOR, ENCODER, GENERATOR, PARSER, RESTORER
 from ppe_sdk.bundle.manifest import GeneratorInfo
 from ppe_sdk.clip.text_encoder import TextEncoder
 from ppe_sdk.clip.tokenizer import Tokenizer
@@ -84,7 +84,7 @@ class Editor(EngineOwner):
             "generator": bundle.digest(GENERATOR),
             "inversion": short_hash(bundle.digest(ENCODER), bundle.digest(DETECTOR)),
             "parser": short_hash(bundle.digest(PARSER), bundle.digest(DETECTOR)),
-            **{kind: bundle.digest(file) for kind, file in TRANSLATOR_FILES.items()},
+            "restorer": bundle.digest(RESTORER),
             "instant edits": short_hash(bundle.digest(ATLAS), self._hierarchy),
             **{f"edit {text}": digest for text, digest in trained.digests.items()},
             **self._engines.precisions(),

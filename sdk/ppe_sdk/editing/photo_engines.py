@@ -4,12 +4,11 @@ from ppe_sdk.errors import BundleError
 from ppe_sdk.runtimes.engine import Engine
 from ppe_sdk.runtimes.engine_set import EngineSet
 
-# The dyer and the restorer take a square of uint8 RGB, and give it back changed, with their gate as a fourth channel.
-DYE_SIZE, RESTORE_SIZE = 640, 448
+# The restorer takes a square of uint8 RGB, and gives it back changed, with its gate as a fourth channel.
+RESTORE_SIZE = 448
 NEEDS = {
     "parse": "photos and colours need the parser",
-    "dye": "hair colours need the dyer",
-    "restore": "removals, retouching and ageing need the restorer",
+    "restore": "taking off glasses or a beard needs the restorer",
 }
 
 

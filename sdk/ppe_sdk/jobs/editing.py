@@ -50,8 +50,6 @@ class EditJob(Job[EditorLike]):
         }
         if limits := self._limits(engines):
             identity["kept and chosen"] = limits
-        if any(step.kind == "colour" and step.text.endswith("hair") for step in steps):
-            identity["dyer"] = component("dyer")
         if "mask" in self.options:
             identity["mask"] = short_hash(read_mask(self.options["mask"]).tobytes())
         if self.options["plain"] or any(step.kind not in RETOUCHES for step in steps):

@@ -15,15 +15,12 @@ from ppe_sdk.editing.parsing.parts import Part
 from ppe_sdk.editing.parsing.patch import Patch
 from ppe_sdk.editing.parsing.person import Person
 from ppe_sdk.editing.parsing.views import View
-from ppe_sdk.editing.photo_engines import DYE_SIZE
 from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.photos.image_ops import scaled_to, smoothstep, softened, spread
 from ppe_sdk.errors import EditFailedError
 from ppe_sdk.images.photo import Photo
 
 MOST_SAMPLES = 20_000
-# The dyer learned from faces whose frames were no wider than this.
-LARGEST_DYED_SIDE = 560
 
 
 @dataclass(frozen=True)
@@ -58,10 +55,9 @@ class Canvas:
 
     patch: Patch
     pixels: np.ndarray
-    # The parser's chances of the part, of skin, and of what is never the part.
+    # The parser's chances of the part and of skin.
     chance: np.ndarray
     skin: np.ndarray
-    barred: np.ndarray
     alpha: np.ndarray
     foreground: np.ndarray
     certainty: np.ndarray
@@ -83,26 +79,19 @@ class Canvas:
             ]
         )
         patch = Patch.around(points, (5 * sight.band + 0.01) * person.frame.side, picture)
-        if part == Part.HAIR:
-            patch = patch.at_most(DYE_SIZE, LARGEST_DYED_SIDE / person.frame.side)
         pixels, frame = patch.read(picture), patch.frame_of(person.frame)
-        chance, skin, barred = chances_around(part, person, patch)
+        # Only the close view tells sideburns from cheeks and hair from ears, and only the wider ones what is a scarf.
+        # Long hair has had a second view already, and mostly hides the ears.
+        closer = person.features_views() if part == Part.HAIR and len(views) == 1 else []
+        chance, skin = person.chances([[part], [Part.SKIN]], patch.matrix, patch.shape, closer + views)
+        (barred,) = person.chances([NEVER], patch.matrix, patch.shape, views)
         leeway = hair_leeway(chance, skin, frame) if part == Part.HAIR else None
         cut = matte(pixels, chance, sight.band * frame.side, leeway, sight.doubt)
         alpha = cut.alpha * (1 - smoothstep(barred, 0.15, 0.5))
         if part == Part.HAIR:
             alpha *= 1 - np.maximum(foreign_things(pixels, alpha, frame), ears(skin, frame))
         return cls(
-            patch,
-            pixels,
-            chance,
-            skin,
-            barred,
-            alpha,
-            cut.foreground,
-            cut.certainty,
-            frame,
-            Light.on(person, views[0], photo),
+            patch, pixels, chance, skin, alpha, cut.foreground, cut.certainty, frame, Light.on(person, views[0], photo)
         )
 
     @property
@@ -140,16 +129,6 @@ class Canvas:
     def replaced(self, foreground: np.ndarray) -> np.ndarray:
         """The change to the pixels when the part takes these colours."""
         return cv2.merge([self.alpha] * 3) * (foreground - self.foreground)
-
-
-def chances_around(part: Part, person: Person, patch: Patch) -> list[np.ndarray]:
-    """The parser's chances of the part, of skin, and of what is `NEVER` the part."""
-    views = _views_of(part, person)
-    # Only the close view tells sideburns from cheeks and hair from ears, and only the wider ones what is a scarf.
-    # Long hair has had a second view already, and mostly hides the ears.
-    closer = person.features_views() if part == Part.HAIR and len(views) == 1 else []
-    own = person.chances([[part], [Part.SKIN]], patch.matrix, patch.shape, closer + views)
-    return [*own, *person.chances([NEVER], patch.matrix, patch.shape, views)]
 
 
 def _views_of(part: Part, person: Person) -> list[View]:

@@ -7,17 +7,17 @@ from functools import partial
 import numpy as np
 
 from ppe_sdk.editing.colours.canvas import Canvas
-from ppe_sdk.editing.colours.dyeing import dye_hair
 from ppe_sdk.editing.colours.features import colour_irises, colour_teeth, dye_facial_hair, paint_lips
+from ppe_sdk.editing.colours.hair.dye import dye_hair
 from ppe_sdk.editing.colours.palette import Colour, read_colour, to_lab, to_rgb
 from ppe_sdk.editing.parsing.parts import Part
 from ppe_sdk.editing.parsing.person import Person
-from ppe_sdk.editing.photo_engines import photo_engine
 from ppe_sdk.editing.photos.image_ops import smoothstep
 from ppe_sdk.images.photo import Photo
 from ppe_sdk.runtimes.engine_set import EngineSet
 
 PAINTERS: dict[Part, Callable[[Canvas, np.ndarray], np.ndarray]] = {
+    Part.HAIR: dye_hair,
     Part.BROWS: partial(dye_facial_hair, fringe=0.005),
     Part.BEARD: partial(dye_facial_hair, fringe=0.025),
     Part.LIPS: paint_lips,
@@ -57,7 +57,8 @@ class Recolouring:
         """To `pixels`, in place. They began as a copy of the photo's."""
         canvas = Canvas.of(self.part, person, photo, pixels)
         target, share = self._target(canvas, strength)
-        painter = PAINTERS.get(self.part) or partial(dye_hair, dyer=photo_engine(engines, "dye"))
+        is_named_dye = self.part == Part.HAIR and isinstance(self.colour, Colour) and self.colour.kind != "exact"
+        painter = partial(dye_hair, exact=False) if is_named_dye else PAINTERS[self.part]
         change = painter(canvas, np.clip(target, (1, -110, -110), (97, 110, 110)))
         canvas.patch.add(change if share == 1 else change * np.float32(share), canvas.pixels, pixels)
 

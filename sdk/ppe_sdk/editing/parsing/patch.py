@@ -1,6 +1,6 @@
 """The upright box of a picture that holds a part, at the size at which it is worked on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -32,12 +32,6 @@ class Patch:
         scale = min((most / ((right - left) * (bottom - top))) ** 0.5, 1)
         shape = (max(round((bottom - top) * scale), 1), max(round((right - left) * scale), 1))
         return cls(slice(top, bottom), slice(left, right), shape)
-
-    def at_most(self, longest: int, scale: float) -> "Patch":
-        """The same box, worked on with no side past `longest`, and at no more than this scale."""
-        lengths = np.array([self.rows.stop - self.rows.start, self.columns.stop - self.columns.start])
-        height, width = np.maximum(np.round(lengths * min(longest / lengths.max(), scale, 1)), 1).astype(int).tolist()
-        return replace(self, shape=(height, width))
 
     @property
     def steps(self) -> tuple[float, float]:

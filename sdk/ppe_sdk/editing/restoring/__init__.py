@@ -1,1 +1,1 @@
-"""Removals and retouching on the photo's own pixels, by the restorer."""
+"""Removals and retouching on the photo's own pixels."""

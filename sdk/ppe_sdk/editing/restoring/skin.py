@@ -7,7 +7,6 @@ from ppe_sdk.editing.parsing.parts import EYES, FEATURES, MOUTH, Part
 from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.photos.image_ops import luma, resized, smoothstep, softened, spread
 from ppe_sdk.editing.restoring.square import Square
-from ppe_sdk.editing.restoring.tasks import Task
 
 WHOLE_FACE = FaceFrame(0.08j, 0.9)
 FLOOR = 12
@@ -62,11 +61,6 @@ def soften_lines(square: Square, strength: float) -> None:
     deep = smoothstep(softened(np.abs(luma(uneven)), 0.006 * side), 0.4 * EDGE, 1.3 * EDGE)
     taken = min(strength, 1.15) * (0.25 + 0.6 * lined) * (1 - 0.6 * deep)
     square.change(np.exp(logs - taken[..., None] * uneven) - FLOOR - square.after, plain, 0.4 * DETAIL_LOST * lined)
-
-
-def retouch(square: Square, strength: float, task: Task) -> None:
-    change, gate = square.restored(task)
-    square.change(change, strength * _bare_skin(square), 0 if task == Task.AGEING else DETAIL_LOST * gate)
 
 
 def _hollowness(field: np.ndarray, sigma: float) -> np.ndarray:

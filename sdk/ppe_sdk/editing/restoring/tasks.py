@@ -6,5 +6,3 @@ from enum import IntEnum
 class Task(IntEnum):
     GLASSES = 0
     BEARD = 1
-    WRINKLES = 2
-    AGEING = 3

@@ -11,7 +11,8 @@ from torch.nn import functional as F
 from torch.nn.utils.parametrizations import spectral_norm
 
 from ppe_models.networks.parser import MEAN, STD
-from ppe_training.translation.fields import channels
+from ppe_sdk.editing.restoring.tasks import Task
+from ppe_training.restorer.fields import channels
 
 PIXEL_WIDTHS = (48, 96, 192)
 # Of ResNet-18's first three stages, and of the heads on them.
@@ -43,25 +44,27 @@ def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) ->
 
 class Discriminator(nn.Module):
     """Says of each patch how real it looks, from the pixels and from each stage's features. There is a verdict for each
-    of several `kinds` of picture. It sees no whole face, so it cannot simply learn each person by heart."""
+    task. It sees no whole face, so it cannot simply learn each person by heart."""
 
-    def __init__(self, maps: int, kinds: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        stages = [_convolution(*pair, 4, 2) for pair in pairwise((3 + maps, *PIXEL_WIDTHS))]
+        stages = [_convolution(*pair, 4, 2) for pair in pairwise((3, *PIXEL_WIDTHS))]
         self.stages = nn.ModuleList(nn.Sequential(*stage) for stage in stages)
         self.heads = nn.ModuleList(
             nn.Sequential(
-                *_convolution(width, HEAD_WIDTH), *_convolution(HEAD_WIDTH, HEAD_WIDTH), nn.Conv2d(HEAD_WIDTH, kinds, 1)
+                *_convolution(width, HEAD_WIDTH),
+                *_convolution(HEAD_WIDTH, HEAD_WIDTH),
+                nn.Conv2d(HEAD_WIDTH, len(Task), 1),
             )
             for width in (*PIXEL_WIDTHS[1:], *FEATURE_WIDTHS)
         )
 
-    def forward(self, picture: Tensor, maps: Tensor, features: list[Tensor], kind: int) -> list[Tensor]:
-        x, seen = torch.cat([12 * picture - 6, 2 * maps], 1).contiguous(memory_format=torch.channels_last), []
+    def forward(self, picture: Tensor, features: list[Tensor], task: int) -> list[Tensor]:
+        x, seen = (12 * picture - 6).contiguous(memory_format=torch.channels_last), []
         for stage in self.stages:
             seen.append(x := stage(x))
         levels = zip(self.heads, seen[1:] + features[1:], strict=True)
-        return [head(level)[:, kind : kind + 1].float() for head, level in levels]
+        return [head(level)[:, task : task + 1].float() for head, level in levels]
 
 
 def within(verdicts: list[Tensor], zone: Tensor) -> Tensor:

@@ -10,9 +10,8 @@ from torch.nn import functional as F
 
 from ppe_sdk.editing.parsing.parts import EYES, MOUTH, Part
 from ppe_sdk.editing.parsing.views import PADDING
-from ppe_sdk.editing.photos.image_ops import softened
-from ppe_training.translation.fields import Dice, pixel_grid
-from ppe_training.translation.portraits import Portrait
+from ppe_training.restorer.fields import Dice, pixel_grid
+from ppe_training.restorer.portraits import Portrait
 
 MASKS = (EYES, (Part.BROWS,), MOUTH, (Part.BEARD,), (Part.GLASSES,))
 # A crop shows a portrait at these scales, so that its detail stays real; and no face's frame is fewer pixels wide.
@@ -27,7 +26,7 @@ class Crops:
 
     picture: Tensor
     alpha: Tensor
-    chances: Tensor
+    skin: Tensor
     eyes: Tensor
     brows: Tensor
     mouth: Tensor
@@ -41,10 +40,6 @@ class Crops:
     # The eyes' distance from the middle and their height; the mouth's x, y, half width and half height; and how far
     # the skin reaches to the left and to the right.
     landmarks: Tensor
-
-    @property
-    def skin(self) -> Tensor:
-        return self.chances[:, 1:2]
 
 
 class PortraitStack:
@@ -75,8 +70,7 @@ class PortraitStack:
         picture = F.grid_sample(planes[:, :3] / 255, grid, "bicubic", "border", False).clamp(0, 1)
         maps = F.grid_sample(planes[:, 3:] / 255, grid, "bilinear", "zeros", False)
         picture = torch.lerp(torch.full_like(picture, PADDING / 255), picture, maps[:, -1:])
-        alpha, chances, *masks = maps.split([1, 3, *[1] * (len(MASKS) + 1)], 1)
-        return Crops(picture, alpha, chances, *masks, places, side, self.landmarks(rows, mirror))  # type: ignore[call-arg]
+        return Crops(picture, *maps.split(1, 1), places, side, self.landmarks(rows, mirror))  # type: ignore[call-arg]
 
     def _windows(self, rows: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         """Only as much of each portrait as holds these points, and the points as `grid_sample` takes them there."""
@@ -95,7 +89,7 @@ class PortraitStack:
     def _planes_of(self, portrait: Portrait) -> Tensor:
         labels = self.values(portrait.labels, np.uint8)
         masks = [torch.isin(labels, self.values(parts, np.uint8)) for parts in MASKS] + [labels >= 0]
-        arrays = self.values(np.dstack([portrait.pixels, portrait.alpha, portrait.chances]), np.uint8)
+        arrays = self.values(np.dstack([portrait.pixels, portrait.alpha, portrait.skin]), np.uint8)
         planes = torch.cat([arrays.permute(2, 0, 1), 255 * torch.stack(masks).byte()])
         more = (0, self._size - labels.shape[1], 0, self._size - len(labels))
         return torch.cat([F.pad(planes[:3].float(), more, "replicate").byte(), F.pad(planes[3:], more)])
@@ -112,21 +106,6 @@ def landmarks_of(portrait: Portrait) -> np.ndarray:
     if len(level := places.real[(labels == Part.SKIN) & (np.abs(places.imag + 0.05) < 0.02)]):
         found[6:] = np.clip([-level.min(), level.max()], 0.18, 0.36)
     return found
-
-
-def hair_lightness(portrait: Portrait) -> float:
-    hair = portrait.pixels[portrait.labels == Part.HAIR]
-    return float(np.median(hair[::5].mean(1))) / 255 if len(hair) else 0
-
-
-def wrinkliness(portrait: Portrait) -> float:
-    """The contrast of lines on the forehead and the cheeks."""
-    frame, size = portrait.frame.scaled(0.6), 180
-    logs = np.log(frame.crop(portrait.pixels, size).mean(2, dtype=np.float32) + 10)
-    skin = softened(frame.crop((portrait.labels == Part.SKIN).astype(np.float32), size), 2.5) > 0.97
-    places = 0.6 * ((np.arange(size) + 0.5) / size - 0.5)
-    skin &= (places[:, None] < 0.12) & ((np.abs(places) > 0.08) | (places[:, None] < -0.07))
-    return float(np.abs(softened(logs, 0.7) - softened(logs, 2.5))[skin].mean()) if skin.any() else 0
 
 
 def relit(picture: Tensor, dice: Dice) -> Tensor:

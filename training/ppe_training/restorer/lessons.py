@@ -11,22 +11,19 @@ from torch.nn import functional as F
 from ppe_sdk.editing.parsing.parts import EYES, Part
 from ppe_sdk.editing.restoring.tasks import Task
 from ppe_sdk.errors import InputError
-from ppe_training.translation.beards import beard_zone, with_borrowed_beard, with_drawn_beard
-from ppe_training.translation.crops import Crops, PortraitStack, relit, wrinkliness
-from ppe_training.translation.fields import Dice, blurred, channels, grown, luma, smoothstep
-from ppe_training.translation.fit import Attempt, FreeAttempt, Translate
-from ppe_training.translation.glasses import glasses_zone, with_borrowed_glasses, with_drawn_glasses
-from ppe_training.translation.skin import skin_zone, with_fainter_lines, with_wrinkles
+from ppe_training.restorer.beards import beard_zone, with_borrowed_beard, with_drawn_beard
+from ppe_training.restorer.crops import Crops, PortraitStack, relit
+from ppe_training.restorer.fields import Dice, blurred, channels, grown, smoothstep
+from ppe_training.restorer.fit import Attempt, FreeAttempt, Restore
+from ppe_training.restorer.glasses import glasses_zone, with_borrowed_glasses, with_drawn_glasses
 
 # The tasks take turns. Their number shares no factor with the judges' jitter.
-TURNS = (*[Task.GLASSES, Task.BEARD, Task.WRINKLES, Task.AGEING, Task.GLASSES, Task.BEARD] * 2, Task.GLASSES)
+TURNS = (Task.GLASSES, Task.BEARD, Task.GLASSES, Task.BEARD, Task.GLASSES)
 # The areas under which a face has no glasses or beard, and over which it has.
 GLASSES_AREAS, BEARD_AREAS = (1e-4, 2e-3), (2e-4, 8e-3)
-# The shares of the sharp portraits that count as smooth, lined and old. A sharp one's frame is so many pixels wide.
-SMOOTH, LINED, OLD, SHARP_SIDE = 0.36, 0.33, 0.2, 330
 # How often an input is the truth itself; and how often the thing is somebody else's, and not drawn.
-UNCHANGED, BORROWED = 0.04, {Task.GLASSES: 0.35, Task.BEARD: 0.6, Task.WRINKLES: 1}
-BORROWERS = {Task.GLASSES: with_borrowed_glasses, Task.BEARD: with_borrowed_beard, Task.WRINKLES: with_wrinkles}
+UNCHANGED, BORROWED = 0.04, {Task.GLASSES: 0.35, Task.BEARD: 0.6}
+BORROWERS = {Task.GLASSES: with_borrowed_glasses, Task.BEARD: with_borrowed_beard}
 DRAWERS = {Task.GLASSES: with_drawn_glasses, Task.BEARD: with_drawn_beard}
 # Crops stray so that they cover a lesson's reach on a face of this many pixels.
 LARGE_SIDE, LEAST_STRAY = 500, 0.06
@@ -44,26 +41,20 @@ class _Lesson:
     zone: Callable[[Crops], Tensor]
 
 
-class Restoring:
+class Lessons:
     def __init__(self, stack: PortraitStack, batch: int, size: int, device: torch.device) -> None:
         self._stack, self._shape, portraits = stack, (batch, size, device), stack.portraits
         glasses, beard, eyes = (
             np.array([one.area(*parts) for one in portraits]) for parts in ([Part.GLASSES], [Part.BEARD], EYES)
         )
-        sides, ages, manliness = np.array([(one.frame.side, one.age, one.manliness) for one in portraits]).T
-        bare, shaven, sharp = glasses < GLASSES_AREAS[0], beard < BEARD_AREAS[0], sides > SHARP_SIDE
-        lines = _ranks(ages, sharp) + _ranks(np.array([wrinkliness(one) for one in portraits]), sharp)
-        lines, years = _ranks(lines, sharp), _ranks(lines + 3 * _ranks(ages, sharp), sharp)
-        smooth, lined, old = sharp & (lines < SMOOTH), sharp & (lines > 1 - LINED), sharp & (years > 1 - OLD)
+        sides, manliness = np.array([(one.frame.side, one.manliness) for one in portraits]).T
+        bare, shaven = glasses < GLASSES_AREAS[0], beard < BEARD_AREAS[0]
 
         def weights(which: np.ndarray, name: str) -> Tensor:
             if not which.any():
                 raise InputError(f"none of the portraits is {name}")
             return stack.values(which * np.minimum(sides / 400, 1) ** 2)
 
-        smooth_faces = weights(smooth, f"smooth, with a face over {SHARP_SIDE} px")
-        self._lined_donors = weights(lined & bare & shaven, "lined, shaven and without glasses")
-        lined_faces = weights(lined, "lined")
         self._lessons = {
             Task.GLASSES: _Lesson(
                 weights(bare, "without glasses"),
@@ -75,35 +66,27 @@ class Restoring:
                 weights(beard > BEARD_AREAS[1], "bearded"),
                 *((0, 0.3), (0.32, 0.28), beard_zone),
             ),
-            Task.WRINKLES: _Lesson(smooth_faces, lined_faces, (0, 0.05), (0.36, 0.44), skin_zone),
-            Task.AGEING: _Lesson(
-                weights(old, "old"), weights(sharp & ~old, "young"), (0, 0.05), (0.36, 0.44), skin_zone
-            ),
         }
 
-    def __call__(self, step: int, translate: Translate, with_free: bool) -> Attempt:
+    def __call__(self, step: int, restore: Restore, with_free: bool) -> Attempt:
         task, dice = TURNS[step % len(TURNS)], Dice(step, *self._shape)
         lesson = self._lessons[task]
-        clean, made = self.pair(task, dice, translate, step)
-        result, logit = translate(made, clean.places, _condition(task, made))
+        clean, made = self._pair(task, dice, step)
+        result, logit = restore(made, clean.places, _condition(task, made))
         gate = grown(smoothstep((made - clean.picture).abs().amax(1, keepdim=True), 0.008, 0.04), 1.2)
         attempt = Attempt(result, logit, clean.picture, gate, lesson.zone(clean) * clean.inside, task)
         if not with_free:
             return attempt
         real = self._crops(lesson, lesson.unfinished, dice)
-        free = translate(real.picture, real.places, _condition(task, made))[0]
+        free = restore(real.picture, real.places, _condition(task, made))[0]
         return replace(attempt, free=FreeAttempt(free, _free_loss(task, real, free), lesson.zone(real) * real.inside))
 
-    def pair(self, task: Task, dice: Dice, translate: Translate, step: int) -> tuple[Crops, Tensor]:
+    def _pair(self, task: Task, dice: Dice, step: int) -> tuple[Crops, Tensor]:
         """Faces that are as they should be, and their pictures before that."""
         lesson = self._lessons[task]
         clean = self._crops(lesson, lesson.finished, dice)
-        if task == Task.AGEING:  # What it has learned of taking wrinkles off teaches it to put them on.
-            smoother = translate(clean.picture, clean.places, _condition(Task.WRINKLES, clean.places))[0].detach()
-            made = with_fainter_lines(replace(clean, picture=smoother.clamp(0, 1)), dice)
-        elif np.random.default_rng(step).random() < BORROWED[task]:
-            donors = self._donors(self._lined_donors if task == Task.WRINKLES else lesson.unfinished, clean, dice)
-            made = BORROWERS[task](clean, donors, dice)
+        if np.random.default_rng(step).random() < BORROWED[task]:
+            made = BORROWERS[task](clean, self._donors(lesson.unfinished, clean, dice), dice)
         else:
             made = DRAWERS[task](clean, dice)
         made = torch.lerp(made, clean.picture, dice.chance(UNCHANGED))
@@ -133,22 +116,13 @@ def _condition(task: Task, batch: Tensor) -> Tensor:
     return F.one_hot(torch.full((len(batch),), task, device=batch.device), len(Task)).float()
 
 
-def _ranks(values: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """From 0 to 1."""
-    return np.searchsorted(np.sort(values[among]), values) / max(among.sum(), 1)
-
-
 def _free_loss(task: Task, real: Crops, result: Tensor) -> Tensor:
     """It is the same person afterwards, with the same eyes and mouth, in the same place."""
     change = result - real.picture
     if task == Task.GLASSES:
         near = glasses_zone(real) * (1 - real.eyes) * (1 - 0.3 * real.brows)
         free = torch.maximum(0.8 * near, near * grown(real.glasses, 4))
-    elif task == Task.BEARD:
+    else:
         free = torch.maximum(0.8 * beard_zone(real) * grown(real.skin, 2), grown(real.beard, 4))
         free = free * (1 - smoothstep(blurred(real.mouth, 2), 0.6, 0.95))
-    else:
-        free = 0.85 * skin_zone(real)
-        change = torch.cat([change, 2 * blurred(change, 12), 2 * (change - luma(change))], 1)
-        free = torch.cat([free.expand(-1, 3, -1, -1), torch.zeros_like(change[:, 3:])], 1)
     return KEEP_WEIGHT * (change.abs() * (1 - 0.97 * free)).mean()

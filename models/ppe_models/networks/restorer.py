@@ -1,4 +1,4 @@
-"""Image-to-image networks that work on a photo's own pixels: the dyer and the restorer.
+"""The restorer, which takes a thing off a face, on the photo's own pixels.
 
 Pictures are RGB [B,3,S,S] from 0 to 1, with S a multiple of 32.
 """
@@ -29,18 +29,19 @@ class _Block(nn.Module):
         return x + self.second(F.silu(torch.addcmul(bias, self.first(x), 1 + gain.tanh())))
 
 
-class Translator(nn.Module):
-    """A U-Net from half size down, steered by a condition. It has no norm, so a crop gives what the whole gives.
+class Restorer(nn.Module):
+    """A U-Net from half size down, steered by its task. It has no norm, so a crop gives what the whole gives.
 
-    It sees the picture, the log of its lightness, noise and further maps, and gives a gate's logit and a change.
+    It sees the picture, the log of its lightness, noise and each pixel's place. It gives the logit of a gate, which is
+    where the thing lies, and a change.
     """
 
-    def __init__(self, maps: int, conditions: int, widths: Sequence[int]) -> None:
+    def __init__(self, widths: Sequence[int] = (48, 96, 160, 192, 224)) -> None:
         super().__init__()
         self.condition = nn.Sequential(
-            nn.Linear(conditions, CONDITION_WIDTH), nn.SiLU(), nn.Linear(CONDITION_WIDTH, CONDITION_WIDTH), nn.SiLU()
+            nn.Linear(len(Task), CONDITION_WIDTH), nn.SiLU(), nn.Linear(CONDITION_WIDTH, CONDITION_WIDTH), nn.SiLU()
         )
-        self.stem = nn.Conv2d(5 + maps, widths[0], 4, 2, 1)
+        self.stem = nn.Conv2d(7, widths[0], 4, 2, 1)
         self.down, self.up = (nn.ModuleList(_Block(width) for width in widths) for _ in range(2))
         self.halve = nn.ModuleList(nn.Conv2d(fine, coarse, 2, 2) for fine, coarse in pairwise(widths))
         self.narrow = nn.ModuleList(nn.Conv2d(coarse, fine, 1) for fine, coarse in pairwise(widths))
@@ -54,10 +55,11 @@ class Translator(nn.Module):
     def lower_precision(self, dtype: torch.dtype) -> Self:
         return self.to(dtype)
 
-    def _run(self, picture: Tensor, noise: Tensor, maps: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, picture: Tensor, noise: Tensor, places: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
+        """`places` holds each pixel's x and y, in sides of the face's frame from its centre. `task` is one-hot."""
         dtype, logs = self.stem.bias.dtype, (picture.mean(1, keepdim=True).clamp_min(0) + 0.04).log()  # type: ignore[union-attr]
-        x = torch.cat([4 * picture - 2, 1.5 * logs + 1.5, 0.5 * noise, maps], 1)
-        x, condition = self.stem(x.to(dtype)), self.condition(condition.to(dtype))
+        x = torch.cat([4 * picture - 2, 1.5 * logs + 1.5, 0.5 * noise, 4 * places], 1)
+        x, condition = self.stem(x.to(dtype)), self.condition(3 * task.to(dtype))
         skips = []
         for level, block in enumerate(self.down):
             x = block(self.halve[level - 1](x) if level else x, condition)
@@ -67,30 +69,4 @@ class Translator(nn.Module):
                 x = skips[level] + F.interpolate(self.narrow[level](x), scale_factor=2, mode="bilinear").to(x.dtype)
             x = self.up[level](x, condition)
         result = F.pixel_shuffle(self.head(x), 2).float()
-        return result[:, :1], 0.25 * result[:, 1:]
-
-
-class Dyer(Translator):
-    """Gives hair another colour. The gate is the hair's matte."""
-
-    def __init__(self, widths: Sequence[int] = (32, 64, 128, 160, 192)) -> None:
-        super().__init__(3, 9, widths)
-
-    def forward(self, picture: Tensor, noise: Tensor, chances: Tensor, colours: Tensor) -> tuple[Tensor, Tensor]:
-        """`chances` are those of hair, of skin and of what is never hair. `colours` [B,2,3] are the old and the new."""
-        old, new = colours.unbind(1)
-        condition = torch.cat([4 * old - 2, 4 * new - 2, (new + 0.05).log() - (old + 0.05).log()], 1)
-        logit, change = self._run(picture, noise, 2 * chances - 1, condition)
-        return logit + 9 * chances[:, :1] - 5, change + (new - old)[..., None, None]
-
-
-class Restorer(Translator):
-    """Takes a thing off a face. The gate is where that thing is."""
-
-    def __init__(self, widths: Sequence[int] = (48, 96, 160, 192, 224)) -> None:
-        super().__init__(2, len(Task), widths)
-
-    def forward(self, picture: Tensor, noise: Tensor, places: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
-        """`places` holds each pixel's x and y, in sides of the face's frame from its centre. `task` is one-hot."""
-        logit, change = self._run(picture, noise, 4 * places, 3 * task)
-        return logit - 1, change
+        return result[:, :1] - 1, 0.25 * result[:, 1:]

@@ -1,4 +1,4 @@
-"""Fitting a translator to made pairs, and to real photos that have no pair."""
+"""Fitting the restorer to made pairs, and to real photos that have no pair."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,10 +9,10 @@ from torch.nn import functional as F
 from torch.nn.utils import parametrizations, parametrize
 
 from ppe_models.device import fast_dtype, keep_freed_memory
-from ppe_models.networks.translator import Translator
+from ppe_models.networks.restorer import Restorer
 from ppe_training.optimisation import Schedule, optimise
+from ppe_training.restorer.critic import Discriminator, Features, balanced, perceptual_distance, within
 from ppe_training.resuming import ResumeState
-from ppe_training.translation.critic import Discriminator, Features, balanced, perceptual_distance, within
 
 RATE, FURTHER_RATE, DISCRIMINATOR_RATE = 7e-4, 4e-4, 3e-4
 BETAS, ADVERSARIAL_BETAS = (0.9, 0.99), (0.7, 0.99)
@@ -24,8 +24,8 @@ PERCEPTUAL_STRENGTH, ADVERSARIAL_STRENGTH, ADVERSARY_RAMP = 2.0, 1.0, (0.06, 0.2
 # What is judged is cut by this many pixels, from a random corner, so that the judges' strides leave no grid.
 JITTER = 16
 
-# From a picture and the network's other inputs, to the new picture and the gate's logit.
-Translate = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
+# From a picture, its places and its task, to the new picture and the gate's logit.
+Restore = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor]]
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,15 @@ class Attempt:
     logit: Tensor
     truth: Tensor
     true_gate: Tensor
-    # Where the discriminator looks in the truth, then any maps that it is shown; and which of its verdicts counts.
+    # Where the discriminator looks in the truth, and which of its verdicts counts.
     zones: Tensor
-    kind: int = 0
+    task: int
     free: FreeAttempt | None = None
 
 
-def fit_translator(
-    network: Translator,
-    attempt_at: Callable[[int, Translate, bool], Attempt],
+def fit_restorer(
+    network: Restorer,
+    attempt_at: Callable[[int, Restore, bool], Attempt],
     discriminator: Discriminator | None,
     features: Features,
     steps: int,
@@ -74,10 +74,10 @@ def fit_translator(
     def lowered() -> torch.autocast:
         return torch.autocast(device.type, dtype, dtype != torch.float32)
 
-    def translate(picture: Tensor, maps: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+    def restore(picture: Tensor, places: Tensor, task: Tensor) -> tuple[Tensor, Tensor]:
         with lowered():
             picture = picture.contiguous(memory_format=torch.channels_last)
-            logit, change = network(picture, torch.randn_like(picture[:, :1]), maps, condition)
+            logit, change = network(picture, torch.randn_like(picture[:, :1]), places, task)
         return picture + logit.sigmoid() * change, logit
 
     def loss_at(step: int) -> Tensor:
@@ -85,7 +85,7 @@ def fit_translator(
         first, last = ADVERSARY_RAMP
         share = min(max((step / steps - first * (not is_further)) / (last - first), 0), 1) if discriminator else 0
         with parametrize.cached():
-            made = attempt_at(step, translate, share > 0)
+            made = attempt_at(step, restore, share > 0)
         squared_weight = max(SQUARED_WEIGHT * (1 - max(2 * step / steps, share, is_further)), LAST_SQUARED_WEIGHT)
         loss = PIXEL_WEIGHT * F.l1_loss(made.result, made.truth) + squared_weight * F.mse_loss(made.result, made.truth)
         loss += GATE_WEIGHT * F.binary_cross_entropy_with_logits(made.logit, made.true_gate)
@@ -97,7 +97,7 @@ def fit_translator(
     if discriminator:
         groups.append({"params": list(discriminator.parameters()), "lr_multiplier": DISCRIMINATOR_RATE / rate})
     schedule = Schedule(steps, rate, ADVERSARIAL_BETAS if discriminator else BETAS)
-    optimise(type(network).__name__.lower(), groups, loss_at, schedule, run)
+    optimise("restorer", groups, loss_at, schedule, run)
     for layer in normed:
         parametrize.remove_parametrizations(layer, "weight")
 
@@ -117,11 +117,11 @@ def _judged(made: Attempt, discriminator: Discriminator | None, features: Featur
     fakes, real_zones = balanced(fakes, 2 * share * ADVERSARIAL_STRENGTH), zones[: len(real)]
     loss = loss + share * made.free.loss
     seen = features(fakes)
-    verdicts = discriminator.requires_grad_(False)(fakes, zones[:, 1:], seen, made.kind)
-    loss = loss + within([F.softplus(-verdict) for verdict in verdicts], zones[:, :1])
+    verdicts = discriminator.requires_grad_(False)(fakes, seen, made.task)
+    loss = loss + within([F.softplus(-verdict) for verdict in verdicts], zones)
 
-    pictures, zones = torch.cat([real, fakes.detach()]), torch.cat([real_zones, zones])
+    pictures = torch.cat([real, fakes.detach()])
     seen = [torch.cat([one, other.detach()]) for one, other in zip(wanted, seen, strict=True)]
-    verdicts = discriminator.requires_grad_(True)(pictures, zones[:, 1:], seen, made.kind)
-    loss = loss + within([F.relu(1 - verdict[: len(real)]) for verdict in verdicts], real_zones[:, :1])
-    return loss + within([F.relu(1 + verdict[len(real) :]) for verdict in verdicts], zones[len(real) :, :1])
+    verdicts = discriminator.requires_grad_(True)(pictures, seen, made.task)
+    loss = loss + within([F.relu(1 - verdict[: len(real)]) for verdict in verdicts], real_zones)
+    return loss + within([F.relu(1 + verdict[len(real) :]) for verdict in verdicts], zones)

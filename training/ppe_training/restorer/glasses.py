@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from ppe_training.translation.crops import Crops
-from ppe_training.translation.fields import Dice, blurred, channels, grown, luma, shifted, smoothstep, spread
+from ppe_training.restorer.crops import Crops
+from ppe_training.restorer.fields import Dice, blurred, channels, grown, luma, shifted, smoothstep, spread
 
 PLASTICS = (
     *[(14, 13, 15)] * 5,

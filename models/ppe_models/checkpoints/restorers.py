@@ -1,4 +1,4 @@
-"""The files of the dyer and the restorer."""
+"""A restorer's file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,52 +10,46 @@ from typing import Any
 import torch
 
 from ppe_models.checkpoints.state_dicts import load_into
-from ppe_models.networks.translator import Dyer, Restorer, Translator
+from ppe_models.networks.restorer import Restorer
 from ppe_sdk.bundle import arrayfile
 from ppe_sdk.bundle.writer import SHIPPED
 from ppe_sdk.errors import ModelError
 from ppe_sdk.files import PathLike, local_path, sha256
 
-# By the kind of their file.
-TRANSLATORS: dict[str, type[Dyer] | type[Restorer]] = {"dyer": Dyer, "restorer": Restorer}
-
-
-def shipped_translator(kind: str) -> Path:
-    return Path(str(resources.files("ppe_models") / "data" / f"{kind}.safetensors"))
+SHIPPED_RESTORER = Path(str(resources.files("ppe_models") / "data" / "restorer.safetensors"))
 
 
 @dataclass
-class TranslatorCheckpoint:
-    kind: str
+class RestorerCheckpoint:
     path: Path
 
     def __post_init__(self) -> None:
-        self._arrays, details = arrayfile.read(self.path, self.kind)
+        self._arrays, details = arrayfile.read(self.path, "restorer")
         # Over all the runs that made it.
         self.steps: int = details.get("steps", 0)
 
     @classmethod
-    def named(cls, kind: str, source: PathLike) -> "TranslatorCheckpoint":
+    def named(cls, source: PathLike) -> "RestorerCheckpoint":
         """By its file, or as "shipped"."""
-        return cls(kind, shipped_translator(kind) if source == SHIPPED else local_path(source))
+        return cls(SHIPPED_RESTORER if source == SHIPPED else local_path(source))
 
     @cached_property
     def digest(self) -> str:
         return sha256(self.path)
 
     @cached_property
-    def network(self) -> Translator:
+    def network(self) -> Restorer:
         with arrayfile.as_model_error(self.path):
             levels = sum(name.startswith("down.") and name.endswith("first.bias") for name in self._arrays)
-            network = TRANSLATORS[self.kind]([len(self._arrays[f"down.{i}.first.bias"]) for i in range(levels)])
+            network = Restorer([len(self._arrays[f"down.{i}.first.bias"]) for i in range(levels)])
         try:
-            load_into(network, {name: torch.from_numpy(one) for name, one in self._arrays.items()}, f"a {self.kind}")
+            load_into(network, {name: torch.from_numpy(one) for name, one in self._arrays.items()}, "a restorer")
         except ModelError as error:
             raise ModelError(f"{self.path}: {error}") from error
         return network.eval()
 
 
-def encode_translator(kind: str, network: Translator, details: Mapping[str, Any]) -> bytes:
+def encode_restorer(network: Restorer, details: Mapping[str, Any]) -> bytes:
     """In fp16."""
     arrays = {name: values.cpu().half().numpy() for name, values in network.state_dict().items()}
-    return arrayfile.encode(kind, arrays, details)
+    return arrayfile.encode("restorer", arrays, details)

@@ -15,19 +15,18 @@ from ppe_sdk.editing.photos.face import frame_rows
 # What is kept about the hair, and about the middle of the face.
 HAIR_MARGIN, FACE_REACH = 0.08, 0.42 + 0.6j
 # Each array's file format, quality, and the step between the pixels that are kept.
-STORED = {"pixels": (".webp", 84, 1), "alpha": (".webp", 50, 1), "chances": (".webp", 60, 3), "labels": (".png", 0, 2)}
+STORED = {"pixels": (".webp", 84, 1), "alpha": (".webp", 50, 1), "skin": (".webp", 60, 3), "labels": (".png", 0, 2)}
 
 
 @dataclass(frozen=True, eq=False)
 class Portrait:
-    # uint8, all of one size: RGB; the hair's matte; the chances that the dyer takes; and the parts.
+    # uint8, all of one size: RGB; the hair's matte; the chance of skin; and the parts.
     pixels: np.ndarray
     alpha: np.ndarray
-    chances: np.ndarray
+    skin: np.ndarray
     labels: np.ndarray
     frame: FaceFrame
-    # By CLIP, in logits: how much more it looks old than young, and like a man than like a woman.
-    age: float
+    # By CLIP, in logits: how much more it looks like a man than like a woman.
     manliness: float
 
     def cropped(self) -> "Portrait":
@@ -38,7 +37,7 @@ class Portrait:
         left, top, width, height = cv2.boundingRect(kept)
         arrays = {name: getattr(self, name)[top : top + height, left : left + width] for name in STORED}
         frame = FaceFrame(self.frame.centre - complex(left, top), self.frame.across)
-        return Portrait(**arrays, frame=frame, age=self.age, manliness=self.manliness)
+        return Portrait(**arrays, frame=frame, manliness=self.manliness)
 
     def area(self, *parts: Part) -> float:
         return float(np.isin(self.labels, parts).sum() / self.frame.side**2)
@@ -46,12 +45,10 @@ class Portrait:
 
 def encode_portraits(portraits: Sequence[Portrait]) -> bytes:
     arrays = {"frames": frame_rows([one.frame for one in portraits])}
-    arrays["looks"] = np.array([(one.age, one.manliness) for one in portraits])
+    arrays["manliness"] = np.array([one.manliness for one in portraits])
     for number, portrait in enumerate(portraits):
         for name, (ending, quality, step) in STORED.items():
             values = _resized(name, getattr(portrait, name), [length // step for length in portrait.labels.shape])
-            # WebP blurs colours, so the chances lie side by side in grey.
-            values = np.hstack(cv2.split(values)) if name == "chances" else values
             values = values[..., ::-1] if name == "pixels" else values
             setting = [cv2.IMWRITE_WEBP_QUALITY, quality] if quality else [cv2.IMWRITE_PNG_COMPRESSION, 9]
             arrays[f"{name} {number}"] = cv2.imencode(ending, values, setting)[1]
@@ -61,7 +58,7 @@ def encode_portraits(portraits: Sequence[Portrait]) -> bytes:
 def read_portraits(path: Path) -> list[Portrait]:
     arrays, portraits = arrayfile.read(path, "portraits")[0], []
     with arrayfile.as_model_error(path):
-        for number, ((x, y, u, v), (age, manliness)) in enumerate(zip(arrays["frames"], arrays["looks"], strict=True)):
+        for number, ((x, y, u, v), manliness) in enumerate(zip(arrays["frames"], arrays["manliness"], strict=True)):
             found = {
                 name: np.asarray(
                     cv2.imdecode(
@@ -70,11 +67,8 @@ def read_portraits(path: Path) -> list[Portrait]:
                 )
                 for name in STORED
             }
-            found["chances"] = np.dstack(np.hsplit(found["chances"], 3))
             found = {name: _resized(name, values, found["pixels"].shape) for name, values in found.items()}
-            portraits.append(
-                Portrait(**found, frame=FaceFrame(complex(x, y), complex(u, v)), age=age, manliness=manliness)
-            )
+            portraits.append(Portrait(**found, frame=FaceFrame(complex(x, y), complex(u, v)), manliness=manliness))
     return portraits
 
 

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from ppe_training.translation.crops import Crops
-from ppe_training.translation.fields import Dice, blurred, channels, grown, luma, mean_of, shifted, smoothstep, spread
+from ppe_training.restorer.crops import Crops
+from ppe_training.restorer.fields import Dice, blurred, channels, grown, luma, mean_of, shifted, smoothstep, spread
 
 COLOURS = ((18, 16, 16), (30, 24, 21), (52, 36, 26), (85, 55, 35), (125, 75, 42), (150, 120, 85), (120, 116, 112))
 

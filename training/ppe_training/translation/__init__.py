@@ -1,1 +1,0 @@
-"""Training the dyer and the restorer. Lengths are in sides of the face's frame, unless they are said to be pixels."""
