@@ -75,6 +75,7 @@ COMMANDS: dict[typer.Typer, dict[str, Callable[..., None]]] = {
         "studio": serve.studio,
     },
     train_group: {
+        "all": train_edits.train_all,
         "atlas": train_atlas.train_atlas,
         "edit": train_edits.train_direction,
         "mapper": train_edits.train_mapper,

@@ -1,5 +1,8 @@
 """Atlas, direction, mapper, build and edit, end to end, on a small seeded StyleGAN2."""
 
+from dataclasses import asdict
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -8,14 +11,18 @@ from ppe_export.build import build_bundle
 from ppe_models.checkpoints.mappers import read_mapper
 from ppe_sdk import Editor, InputError, ModelError
 from ppe_sdk.bundle import arrayfile
+from ppe_sdk.bundle.arrayfile import details_of
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.files import home
+from ppe_sdk.installing import DIRECTIONS
 from ppe_sdk.runtimes.parity import psnr
 from ppe_training.atlas import fit
 from ppe_training.attribute_vocabulary import Vocabulary, choose_vocabulary, default_hierarchy
+from ppe_training.edits import standard
 from ppe_training.edits import trainer as training
 from ppe_training.edits.loss import Coefficients, Features, Loss
 from ppe_training.edits.recipe import MAPPER
+from ppe_training.edits.standard import standard_recipes
 from ppe_training.frozen_models import FrozenModels
 from support.bundles import linked_copy
 
@@ -44,6 +51,31 @@ def interrupt(monkeypatch, module, name, at):
 
     monkeypatch.setattr(module, name, counted)
     return calls
+
+
+def test_every_shipped_edit_has_the_settings_that_made_it():
+    shipped = [details_of(path) for path in DIRECTIONS.shipped.glob("*.safetensors")]
+    recipes = standard_recipes()
+    assert sorted(one["text"] for one in shipped) == sorted(recipes)
+    for one in shipped:
+        wanted = asdict(recipes[one["text"]])
+        assert one["record"]["coefficients"] == wanted["coefficients"]
+        assert all(one["record"].get(name, wanted[name]) == wanted[name] for name in wanted), one["text"]
+
+
+def test_one_command_gives_a_generator_the_standard_edits(ppe, tiny_bundle, tmp_path, monkeypatch):
+    monkeypatch.setattr("ppe_sdk.installing.home", lambda: tmp_path)
+    monkeypatch.setattr(standard, "train_atlas", partial(standard.train_atlas, faces=2, components=8, images=16))
+    here = ("--steps", 1, "--bundle", folder := linked_copy(tiny_bundle, tmp_path / "bundle"))
+    ppe("train", "all", "a tail", *here, fails="'a tail' is not a standard edit")
+    assert "training the atlas\ntraining grey hair (1 of 1)" in ppe("train", "all", "Gray hair", *here).out
+    assert ppe("train", "all", "grey hair", "glasses", *here).out.startswith("training with glasses (1 of 1)")
+    assert ppe("train", "all", "glasses", *here).out == "no edit was missing\n"
+    with Editor(folder) as editor:
+        assert editor.trained == {"grey hair": "trained", "with glasses": "trained"}
+        request = "grey hair and no glasses"
+        assert [step.kind for step in editor.plan(request)] == ["colour", "retouch"]
+        assert [step.kind for step in editor.plan(request, plain=True)] == ["trained", "trained"]
 
 
 @pytest.mark.usefixtures("quick_builds")

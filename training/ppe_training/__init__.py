@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ppe_training.atlas.train import train_atlas
     from ppe_training.attributes import propose_attributes
     from ppe_training.edits.recipe import DIRECTION, MAPPER
+    from ppe_training.edits.standard import train_standard_edits
     from ppe_training.edits.train import train_edits
     from ppe_training.encoder.train import train_encoder
     from ppe_training.entanglements import predict_entanglements
@@ -39,12 +40,14 @@ __all__ = [
     "train_projection",
     "train_reader",
     "train_restorer",
+    "train_standard_edits",
 ]
 
 _MODULES = {
     "atlas.train": ["train_atlas"],
     "attributes": ["propose_attributes"],
     "edits.recipe": ["DIRECTION", "MAPPER"],
+    "edits.standard": ["train_standard_edits"],
     "edits.train": ["train_edits"],
     "encoder.train": ["train_encoder"],
     "evaluation.edit_report": ["evaluate_edits"],

@@ -1,4 +1,4 @@
-"""`ppe train edit` and `ppe train mapper`."""
+"""`ppe train all`, `ppe train edit` and `ppe train mapper`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -34,6 +34,31 @@ SettingsOption = Annotated[
 FacesOption = Annotated[int, Option(min=0, max=10_000, help="Unseen faces to measure it on afterwards.")]
 # The parameters of the two commands that change the recipe. The others are `train_edits`'s own.
 RECIPE_OPTIONS = ("steps", "batch", "seed", "protected", "entanglement", "toward", "region", "colour", "avoid")
+
+
+def train_all(
+    only: Annotated[list[str] | None, Argument(metavar="[TEXT...]", help="Only these of them.")] = None,
+    out: Annotated[
+        Path | None, Option("--out", "-o", metavar="DIR", help="Write the edits here, and not to the bundle.")
+    ] = None,
+    steps: StepsOption = None,
+    identity: IdentityOption = None,
+    device: DeviceOption = "auto",
+    bundle: BundleOption = None,
+) -> None:
+    """Give a bundle's generator an atlas and all the edits that ship for mobile. Run again, it resumes.
+
+    Example: ppe train all --bundle ffhq
+    """
+    from ppe_training import train_standard_edits
+
+    def show(step: str) -> None:
+        print(f"training {step}", flush=True)
+
+    made = train_standard_edits(
+        only or (), out=out, steps=steps, identity=identity, device=device, bundle=bundle, progress=show
+    )
+    print(f"{len(made)} new, in {made[0].parent}" if made else "no edit was missing")
 
 
 def train_direction(

@@ -11,7 +11,10 @@ from ppe_sdk.editing.requests.names import canonical_name
 
 
 def plan_of_direction(path: Path, bundle: Bundle) -> EditPlan:
-    trained = TrainedDirection.read(path, bundle.generator)
+    return _plan_of(TrainedDirection.read(path, bundle.generator))
+
+
+def _plan_of(trained: TrainedDirection) -> EditPlan:
     return single_step(trained.text, "trained", trained.direction, trained.protected)
 
 
@@ -19,11 +22,13 @@ class EditCatalogue:
     """A bundle's directions and mappers, by the texts that name them. A mapper comes before a direction."""
 
     def __init__(self, bundle: Bundle) -> None:
-        found = {
-            name: plan_of_direction(bundle.file(name), bundle)
+        directions = {
+            name: TrainedDirection.read(bundle.file(name), bundle.generator)
             for name in bundle.manifest.files
             if name.startswith(DIRECTION_PREFIX)
         }
+        found = {name: _plan_of(trained) for name, trained in directions.items()}
+        standard = {name for name, trained in directions.items() if trained.is_standard}
         for place, mapper in enumerate(bundle.manifest.mappers):
             found[mapper_file(place)] = single_step(mapper.text, "mapper", place, tuple(mapper.protected))
         self._plans: dict[str, EditPlan] = {}
@@ -36,7 +41,7 @@ class EditCatalogue:
             if replaced := self.find(step.text):
                 del self.kinds[replaced.steps[0][0].text]
             self._plans[canonical_name(step.text)] = plan
-            own[step.text] = bundle.manifest.files[file].recipe != SHIPPED
+            own[step.text] = bundle.manifest.files[file].recipe != SHIPPED and file not in standard
             self.kinds[step.text], self.digests[step.text] = step.kind, bundle.digest(file)
         # The texts of those that the user trained or imported.
         self.own_names = [text for text in self.kinds if own[text]]

@@ -53,8 +53,13 @@ class TrainedDirection:
     text: str
     direction: Direction
     protected: tuple[str, ...]
-    # How it was trained. Nothing depends on this.
+    # How it was trained.
     record: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_standard(self) -> bool:
+        """Made by `ppe train all`, to stand in for a shipped one."""
+        return isinstance(self.record, Mapping) and self.record.get("is_standard") is True
 
     def encode(self, generator: GeneratorInfo) -> bytes:
         arrays = {"channels": self.direction.channels.astype(np.int32), "offsets": self.direction.offsets}

@@ -43,6 +43,8 @@ class Recipe:
     toward: str | None = None
     # An attribute that the edit tends to slide into, as glasses do into sunglasses.
     avoid: str | None = None
+    # A standard edit yields to a colour or a retouch on photos, as the shipped ones do.
+    is_standard: bool = False
     coefficients: Coefficients = field(default_factory=Coefficients)
 
     def __post_init__(self) -> None:

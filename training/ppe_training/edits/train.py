@@ -63,7 +63,7 @@ def train_edits(
     """
     opened = Bundle(bundle)
     generator, is_direction = opened.generator, recipe.kind == "direction"
-    paths = _output_paths(
+    paths = output_paths(
         [texts] if isinstance(texts, str) else texts, "edit" if is_direction else "mapper", local_path(out)
     )
     tokenizer = Tokenizer.of(opened)
@@ -97,7 +97,7 @@ def train_edits(
     return trained
 
 
-def _output_paths(texts: Sequence[str], kind: str, out: Path) -> dict[str, Path]:
+def output_paths(texts: Sequence[str], kind: str, out: Path) -> dict[str, Path]:
     """By the attribute that each text names. Only its letters and digits reach a file's name."""
     paths = {}
     for attribute in map(attribute_to_train, texts):

@@ -70,7 +70,7 @@ def write_on(
     photo: np.ndarray, text: str, font: str, random: np.random.Generator, blank: bool = False, share: float = 1.0
 ) -> WrittenOn:
     """On a square photo. `blank` leaves the letters off their paper, and `share` is of the usual width."""
-    style = random.choice(list(STYLES), p=list(STYLES.values()))
+    style = list(STYLES)[random.choice(len(STYLES), p=list(STYLES.values()))]
     text = (str.lower, str.lower, str.upper, str.title)[random.integers(4)](text)
     ink = _ink(text, font)
     if random.random() < (0.75 if style == "note" else 0.2):

@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
-# Makes the shipped atlas, encoder, filters, parser and reader again, on the default bundle.
-# remake_edits.sh makes the directions.
+# Makes the shipped weights again, on the default bundle.
 # DATA holds face-embeddings.npy and the train-* photos that docs/embeddings.md and docs/training.md credit.
 set -euo pipefail
-data=$(realpath "${1:?usage: remake_others.sh DATA}")
+data=$(realpath "${1:?usage: remake_weights.sh DATA}")
 cd "$(dirname "$0")/.."
 
 ppe train atlas --image-set "$data/face-embeddings.npy" --out sdk/ppe_sdk/data/mobile.atlas.safetensors
+ppe build
+rm sdk/ppe_sdk/data/edits/*.safetensors
+ppe train all --out sdk/ppe_sdk/data/edits
 ppe train encoder --out models/ppe_models/data/mobile.encoder.safetensors
 
 # The filters were trained with the words and fonts of these Debian 12 packages, and matplotlib's fonts:
