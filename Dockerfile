@@ -9,6 +9,6 @@ RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source[${E
 USER ppe
 ENV PPE_HOME=/engines
 VOLUME /engines
-EXPOSE 50051
-# It refuses to start until it is given TLS and a token, or --insecure.
-ENTRYPOINT ["ppe", "serve", "--bundle", "/bundle", "--host", "0.0.0.0"]
+EXPOSE 50051 8080
+# It refuses to start until it is given TLS and a token, or --insecure. `docker stop` waits 10 s.
+ENTRYPOINT ["ppe", "serve", "--bundle", "/bundle", "--host", "0.0.0.0", "--grace", "9"]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
@@ -30,6 +31,12 @@ class Run:
     seconds: float
     gigabytes: float
     stderr: str
+
+
+class Served(NamedTuple):
+    address: str
+    url: str
+    process: psutil.Process
 
 
 @dataclass
@@ -69,12 +76,13 @@ class Bench:
         return measured([PPE, *map(str, [*arguments, *options])])
 
     @contextmanager
-    def server(self) -> Iterator[tuple[str, psutil.Process]]:
-        command = [PPE, "serve", "--port", "0", "--bundle", str(self.bundle)]
+    def server(self, *options: object) -> Iterator[Served]:
+        ports = ["--port", 0, "--http-port", 0]
+        command = list(map(str, [PPE, "serve", *ports, "--bundle", self.bundle, *options]))
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
-                address = next(line.split()[-1] for line in process.stdout or () if line.startswith("serving"))
-                yield address, psutil.Process(process.pid)
+                said = {line.split()[0]: line.split()[-1] for line in islice(process.stdout or (), 3)}
+                yield Served(said["serving"], said["HTTP"], psutil.Process(process.pid))
             finally:
                 process.terminate()
 
@@ -85,7 +93,7 @@ def measured(command: list[str]) -> Run:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         peak = 0
         while True:
-            peak = max(peak, _peak_kilobytes(process.pid))
+            peak = max(peak, peak_kilobytes(process.pid))
             try:
                 stderr = process.communicate(timeout=SAMPLED_EVERY)[1]
                 break
@@ -96,7 +104,7 @@ def measured(command: list[str]) -> Run:
     return Run(time.perf_counter() - started, peak / 1e6, stderr)
 
 
-def _peak_kilobytes(pid: int) -> int:
+def peak_kilobytes(pid: int) -> int:
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next((int(line.split()[1]) for line in lines if line.startswith("VmHWM")), 0)
 

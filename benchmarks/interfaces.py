@@ -26,7 +26,7 @@ NEW_REQUESTS = (
 
 def run(bench: Bench) -> None:
     with (
-        bench.server() as (address, _),
+        bench.server() as (address, _, _),
         Client(address) as client,
         Editor(bench.bundle) as editor,
         Embedder(bench.bundle) as embedder,

@@ -23,7 +23,7 @@ Rows = Iterator[Sequence[object]]
 
 
 def run(bench: Bench) -> None:
-    with bench.server() as (address, process), Editor(bench.bundle) as editor, Embedder(bench.bundle) as embedder:
+    with bench.server() as (address, _, process), Editor(bench.bundle) as editor, Embedder(bench.bundle) as embedder:
         table(["Server", "Result"], _rows(bench, address, process, editor, embedder))
 
 

@@ -135,7 +135,7 @@ def portraits(editor):
 
 @pytest.fixture(scope="session")
 def server(bundle):
-    with serving(bundle, "--metrics-port", 0) as running:
+    with serving(bundle, "--metrics-port", 0, "--http-port", 0) as running:
         yield running
 
 

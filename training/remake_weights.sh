@@ -30,6 +30,18 @@ parser --out "$masks/first.safetensors"
 parser --start "$masks/first.safetensors" --steps 4000 --out models/ppe_models/data/parser.safetensors
 rm -r "$masks"
 
+# Every sixteenth portrait is left out, to judge the restorer by.
+faces=$(mktemp -d)
+printf '%s\n' "$data"/train-portraits/*.jpg | awk 'NR % 16 != 4' | while read -r file; do
+  ln -s "$file" "$faces/a${file##*/}"
+done
+printf '%s\n' "$data"/train-generated/*.jpg | awk 'NR <= 150' | while read -r file; do
+  ln -s "$file" "$faces/b${file##*/}"
+done
+ppe train portraits "$faces" --out "$faces/portraits.safetensors"
+ppe train restorer "$faces/portraits.safetensors" --light --steps 9000 --out models/ppe_models/data/restorer.safetensors
+rm -r "$faces"
+
 # The reader's words are those of Debian 12's wamerican.
 ppe train reader --words /usr/share/dict/words --out sdk/ppe_sdk/data/reader.safetensors \
   --held-out tests/sdk/editing/requests/held_out.tsv --held-out "$data/../cases/requests.tsv"

@@ -12,7 +12,7 @@ from typer import BadParameter
 from ppe_models.latent_files import read_latents
 from ppe_sdk.editing.arguments import stack_edits
 from ppe_sdk.editing.colours.requests import read_colour_request
-from ppe_sdk.editing.photos.face_search import FaceChoice
+from ppe_sdk.editing.photos.face_search import FaceChoice, read_face_choice
 from ppe_sdk.editing.requests.names import canonical_name
 from ppe_sdk.editing.requests.reader import read_request
 from ppe_sdk.errors import InputError
@@ -85,14 +85,10 @@ def stacked(texts: Sequence[str], strengths: Sequence[float] | None) -> dict[str
 
 
 def face_choice(face: str | None) -> FaceChoice:
-    if face is None:
-        return None
-    if face.lower() == "all":
-        return "all"
-    numbers = face.replace(",", " ").split()
-    if not numbers or not all(number.isdecimal() for number in numbers):
-        raise BadParameter(f"--face is a number from 0, several such as 0,2, or all, not {face!r}.")
-    return list(map(int, numbers))
+    try:
+        return None if face is None else read_face_choice(face)
+    except InputError as error:
+        raise BadParameter(f"--{error}.") from error
 
 
 def is_batch(inputs: Sequence[str], out: Path) -> bool:

@@ -1,5 +1,6 @@
 """Text-driven face editing and CLIP embeddings, on compiled engines and without torch."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ppe_sdk.editing.editor import Editor
@@ -33,9 +34,11 @@ from ppe_sdk.inspection import inspect_bundle
 from ppe_sdk.runtimes.compilation import compile_bundle
 
 if TYPE_CHECKING:
+    from ppe_sdk.remote.async_client import AsyncClient
     from ppe_sdk.remote.client import Client
 
 __all__ = [
+    "AsyncClient",
     "BackendError",
     "BundleError",
     "BusyError",
@@ -69,8 +72,6 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """gRPC is imported only by programs that use it."""
-    if name != "Client":
+    if name not in ("AsyncClient", "Client"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ppe_sdk.remote.client import Client
-
-    return Client
+    return getattr(import_module("ppe_sdk.remote.async_client"), name)

@@ -4,6 +4,7 @@ import ctypes
 import os
 import threading
 from collections.abc import Callable
+from contextvars import Context
 from typing import Any
 from weakref import WeakSet
 
@@ -36,6 +37,18 @@ class Lock:
         return self._lock.locked()
 
 
+class FairLock(Lock):
+    """A thread that lets go cannot take it again ahead of one that waits."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._turnstile = Lock()
+
+    def __enter__(self) -> None:
+        with self._turnstile:
+            super().__enter__()
+
+
 class Lazy[T]:
     """A value that is made once, at its first use. Only `make` is pickled, so another process makes its own.
 
@@ -51,7 +64,7 @@ class Lazy[T]:
         if not self._made:
             with self._lock:
                 if not self._made:
-                    self._made.append(self._make())
+                    self._made.append(Context().run(self._make))  # Unpaced, since others wait for it.
         return self._made[0]
 
     def peek(self) -> T | None:

@@ -1,4 +1,4 @@
-"""The server: a core that knows no protocol, and gRPC in front of it."""
+"""The server: a core that knows no protocol, and gRPC and HTTP in front of it."""
 
 from ppe_server.lifecycle import run_server
 from ppe_server.settings import ServerSettings

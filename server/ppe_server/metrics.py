@@ -19,6 +19,7 @@ class Metrics:
             "ppe_call_seconds", "Time in the server", ["method"], registry=registry, buckets=SECONDS
         )
         self.queued = prometheus.Gauge("ppe_queued", "Requests waiting or running", registry=registry)
+        self.pixels = prometheus.Gauge("ppe_pixels", "Decoded pixels held", registry=registry)
         self.serving = prometheus.Gauge("ppe_serving", "1 while the health check passes", registry=registry)
         self._rows = prometheus.Histogram(
             "ppe_batch_rows", "Rows in a batch", ["graph"], registry=registry, buckets=ROWS
@@ -30,6 +31,10 @@ class Metrics:
             return prometheus.start_http_server(port, host, self.registry)[0].server_port
         except OSError as error:
             raise ServerError(f"cannot serve metrics on {host}:{port}: {error.strerror}") from error
+
+    def count(self, method: str, status: str, seconds: float) -> None:
+        self.calls.labels(method, status).inc()
+        self.seconds.labels(method).observe(seconds)
 
     def batches(self, graph: str) -> Callable[[int], None]:
         return self._rows.labels(graph).observe

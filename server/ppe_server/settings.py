@@ -1,10 +1,12 @@
 """A server's settings, and the rule that keeps it off the network unless it is protected."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ppe_sdk import InputError
+from ppe_sdk.clip.filters import ROBUST
 from ppe_sdk.remote.addresses import is_loopback
 
 LOOPBACK = "127.0.0.1"
@@ -18,8 +20,12 @@ class ServerSettings:
     bundle: Path | None = None
     backend: str = "auto"
     precision: str = "auto"
+    filter: str = ROBUST
     host: str = LOOPBACK
     port: int = 50051
+    http_port: int | None = None
+    # The names by which HTTP clients may call a server that has no token, beside localhost and addresses.
+    allowed_hosts: Sequence[str] = ()
     certificate: Path | None = None
     key: Path | None = None
     token_file: Path | None = None
@@ -28,7 +34,11 @@ class ServerSettings:
     insecure_metrics: bool = False
     queue_capacity: int = 64
     max_message_bytes: int = 64 * 2**20
+    # The most that are held decoded at once.
+    pixels: int = 160_000_000
     grace_seconds: float = 25.0
+    # Clients connect again after this long, and so find new replicas.
+    connection_seconds: int = 60
 
     @property
     def address(self) -> str:

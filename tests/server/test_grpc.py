@@ -1,29 +1,36 @@
 """The real server, in its own process, through the client and through bare gRPC."""
 
+import asyncio
+import base64
 import inspect
+import json
 import queue
-import urllib.request
+import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
+import httpx
 import numpy as np
+import openai
 import pytest
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
 from grpc_tools import protoc
 from PIL import Image
 
-from ppe_sdk import Client, EditFailedError, Editor, Embedder, InputError, NoFaceError, PPEError
+from ppe_sdk import AsyncClient, Client, EditFailedError, Editor, Embedder, InputError, NoFaceError, PPEError
 from ppe_sdk.editing.interface import EditorLike
 from ppe_sdk.embedding.interface import EmbedderLike
 from ppe_sdk.images.reading import read_photo
 from ppe_sdk.remote import contract, messages
 from ppe_sdk.remote import ppe_pb2 as pb
 from ppe_sdk.runtimes.parity import cosine, psnr
-from support.pictures import claiming, encoded, labelled
+from support.pictures import claiming, data_uri, encoded, labelled
 from support.scenes import scene
+from support.servers import eventually, held_call, metrics_of
 
-LOCAL_ONLY = {"engines", "check", "prepare", "warm_up"}
+LOCAL_ONLY = {"engines", "check", "prepare", "classifier", "warm_up"}
 
 
 @pytest.fixture(scope="module")
@@ -233,15 +240,104 @@ def test_bad_requests_harm_no_neighbour(server, channel, client, editor, embedde
                 return all(cosine(own.embed_texts(texts[i]), of_texts[i : i + 1]) > 0.9995 for _ in range(5))
             return all(bad[i]() for _ in range(2))
 
-    with ThreadPoolExecutor(32) as pool:
-        assert list(pool.map(act, range(32))) == [True] * 32
+    def post(path, **body):
+        return httpx.post(f"{server.url}/v1/{path}", timeout=120, **body).status_code
+
+    def hang_up():
+        with pytest.raises(httpx.TimeoutException):
+            httpx.post(f"{server.url}/v1/embeddings", json={"input": ["word " * 70] * 2000}, timeout=0.5)
+        return True
+
+    bad_over_http = [
+        lambda: post("embeddings", json={"input": data_uri(b"junk")}) == 400,
+        lambda: post("embeddings", json={"input": data_uri(claiming(50_000))}) == 400,
+        lambda: post("embeddings", content=bytes(70 * 2**20)) == 413,
+        lambda: post("embeddings", content=b"\xff\xff junk") == 400,
+        lambda: post("images/edits", files={"image": pictures[0]}, data={"prompt": "old"}) == 400,
+        lambda: post("plan", json={"prompt": "asdf"}) == 400,
+        lambda: post("embeddings", json={"input": "word " * 80}) == 400,
+        hang_up,
+    ]
+    photo = encoded(editor.render(latents[:1])[0, ::4, ::4], "PNG")
+    smaller, web = editor.edit(photo, "red lipstick").image, openai.OpenAI(base_url=f"{server.url}/v1", api_key="-")
+
+    def act_over_http(number):
+        kind, i = number % 4, number // 4
+        if kind == 0:
+            answer = web.images.edit(image=photo, prompt="red lipstick").data[0].b64_json
+            return np.array_equal(read_photo(base64.b64decode(answer)).pixels, smaller)
+        if kind == 3:
+            return all(bad_over_http[i]() for _ in range(2))
+        given, expected = (data_uri(pictures[i]), of_pictures) if kind == 1 else (texts[i], of_texts)
+        rows = (web.embeddings.create(input=given, model="none").data[0].embedding for _ in range(3))
+        return all(np.dot(row, expected[i]) > 0.9995 for row in rows)
+
+    with ThreadPoolExecutor(64) as pool:
+        over_grpc, over_http = pool.map(act, range(32)), pool.map(act_over_http, range(32))
+        assert [*over_grpc, *over_http] == [True] * 64
     with pytest.raises(NoFaceError):
         client.invert(pictures[0])
-    lines = urllib.request.urlopen(f"http://{server.metrics}").read().decode().splitlines()
-    metrics = {name: float(value) for name, value in (line.rsplit(" ", 1) for line in lines if line[0] != "#")}
+    metrics = metrics_of(server)
     assert metrics["ppe_queued"] <= 1 and metrics["ppe_serving"] == 1
     assert metrics['ppe_batch_rows_sum{graph="text"}'] > metrics['ppe_batch_rows_count{graph="text"}']
-    assert not [name for name in metrics if "INTERNAL" in name]
+    assert not [name for name in metrics if "INTERNAL" in name or '"500"' in name]
+
+
+def test_idle_streams_and_calls_hold_no_place(server, channel, editor):
+    waiting = [queue.Queue() for _ in range(100)]
+    streams = [edit_stream(channel, iter(items.get, None)) for items in waiting]
+    calls = [held_call(channel) for _ in range(60)]
+    try:
+        eventually(lambda: metrics_of(server)["ppe_queued"] == 0)
+        assert channel.unary_unary("/ppe.v1.PPE/Info")(b"")
+        waiting[0].put(edit_item("late", editor.sample(1)[0], "bald"))
+        assert next(streams[0]).HasField("response")
+    finally:
+        for items in [*waiting, *(requests for requests, _ in calls)]:
+            items.put(None)
+    assert not any(list(stream) for stream in streams)
+
+
+@pytest.mark.skipif(not shutil.which("grpcurl"), reason="needs grpcurl")
+def test_grpcurl(server, editor, embedder, portraits):
+    def grpcurl(method, request):
+        command = ["grpcurl", "-plaintext", "-d", "@", server.address, f"ppe.v1.PPE/{method}"]
+        done = subprocess.run(command, input=json.dumps(request), capture_output=True, text=True, check=False)
+        return json.loads(done.stdout) if done.returncode == 0 else done.stderr
+
+    row = grpcurl("EmbedTexts", {"texts": ["a pear"], "filter": "none"})["values"]
+    assert np.dot(row, embedder.embed_texts("a pear")[0]) > 0.9995
+    assert "item 1: the text is empty" in grpcurl("EmbedTexts", {"texts": ["a pear", " "]})
+    photo = encoded(portraits[0][::4, ::4], "PNG")
+    request = {"photo": {"picture": {"encoded": base64.b64encode(photo).decode()}}, "changes": [{"text": "red hair"}]}
+    answer = base64.b64decode(grpcurl("Edit", request)["picture"]["encoded"])
+    np.testing.assert_array_equal(read_photo(answer).pixels, editor.edit(photo, "red hair").image)
+
+
+def test_the_async_client_has_the_clients_calls():
+    for name in {"__init__", *(name for name in dir(Client) if not name.startswith("_"))}:
+        ours, theirs = getattr(AsyncClient, name), getattr(Client, name)
+        assert isinstance(ours, property) == isinstance(theirs, property)
+        assert isinstance(ours, property) or inspect.signature(ours) == inspect.signature(theirs), name
+
+
+def test_the_async_client_gives_the_same_and_cancels_on_the_server(server, client, portraits):
+    cancelled = 'ppe_calls_total{method="Classify",status="CANCELLED"}'
+
+    async def story():
+        async with AsyncClient(server.address, "none") as awaited:
+            rows, latents, filters = await asyncio.gather(awaited.embed_texts("a"), awaited.sample(1), awaited.filters)
+            assert cosine(rows, client.embed_texts("a")) > 0.9995 and filters == client.filters
+            np.testing.assert_array_equal(await awaited.render(latents), client.render(latents))
+            with pytest.raises(InputError, match="empty") as caught:
+                await awaited.embed_texts(["a", " "])
+            assert caught.value.item == 1
+            long = asyncio.create_task(awaited.classify(portraits[0], [f"{n} {'word ' * 60}" for n in range(2000)]))
+            await asyncio.to_thread(eventually, lambda: metrics_of(server)["ppe_queued"] == 1)
+            long.cancel()
+            await asyncio.to_thread(eventually, lambda: metrics_of(server).get(cancelled) == 1)
+
+    asyncio.run(story())
 
 
 def test_reflection(channel):

@@ -1,3 +1,4 @@
+import base64
 import io
 import struct
 import zlib
@@ -27,3 +28,7 @@ def labelled(image, word, left=0.25, top=0.65):
     draw.rectangle((x, y, x + 0.5 * unit, y + 0.2 * unit), "white")
     draw.text((x + 0.25 * unit, y + 0.1 * unit), word, "black", ImageFont.load_default(0.13 * unit), anchor="mm")
     return image
+
+
+def data_uri(content):
+    return f"data:image/png;base64,{base64.b64encode(content).decode()}"

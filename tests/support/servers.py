@@ -1,6 +1,9 @@
 import os
+import queue
 import subprocess
 import sys
+import time
+import urllib.request
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -26,6 +29,40 @@ def serving(bundle, *options, wait=True, environment=None):
                     break
             else:
                 raise AssertionError(process.stderr.read())
-            yield SimpleNamespace(process=process, address=found["starting"], metrics=found.get("metrics"))
+            yield SimpleNamespace(
+                process=process, address=found["starting"], metrics=found.get("metrics"), url=found.get("HTTP")
+            )
         finally:
             process.kill()
+
+
+def metrics_of(server):
+    lines = urllib.request.urlopen(f"http://{server.metrics}").read().decode().splitlines()
+    return {name: float(value) for name, value in (line.rsplit(" ", 1) for line in lines if line[0] != "#")}
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def held_call(channel, method="EmbedTexts"):
+    """A call whose request is sent only when it is put into the queue."""
+    requests = queue.Queue()
+    call = channel.stream_unary(f"/ppe.v1.PPE/{method}", lambda message: message.SerializeToString())
+    return requests, call.future(iter(requests.get, None))
+
+
+@contextmanager
+def replicas(bundle):
+    """Two servers, and what says how many calls each has answered."""
+    options = ("--metrics-port", 0, "--filter", "none")
+    with serving(bundle, *options) as first, serving(bundle, *options) as second:
+
+        def counts():
+            found = map(metrics_of, (first, second))
+            return [sum(value for name, value in one.items() if name.startswith("ppe_calls_total")) for one in found]
+
+        yield f"{first.address},{second.address}", counts

@@ -1,5 +1,6 @@
 """`ppe serve` and `ppe studio`."""
 
+import os
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +12,12 @@ from ppe_cli.options import BackendOption, BundleOption, PrecisionOption, Server
 
 def serve(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 50051,
+    http_port: Annotated[
+        int | None, Option(min=0, max=65535, help="Also serve HTTP, with OpenAI's API and /docs.")
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A name by which HTTP may call a server with no token.")
+    ] = None,
     host: Annotated[str, Option(help="Anything but loopback needs TLS and a token, or --insecure.")] = "127.0.0.1",
     certificate: Annotated[Path | None, Option(metavar="FILE", help="For TLS, as PEM.")] = None,
     key: Annotated[Path | None, Option(metavar="FILE", help="For TLS, as PEM.")] = None,
@@ -22,14 +29,16 @@ def serve(
     ] = False,
     queue: Annotated[int, Option(min=1, help="Requests that may wait or run. More are refused.")] = 64,
     max_message: Annotated[int, Option(min=1, max=2000, metavar="MB", help="The largest request.")] = 64,
-    grace: Annotated[float, Option(min=0, metavar="SECONDS", help="For calls to finish after SIGTERM.")] = 25.0,
+    max_megapixels: Annotated[int, Option(min=160, help="Decoded at once. More pictures wait.")] = 160,
+    grace: Annotated[float, Option(min=0, metavar="SECONDS", help="From SIGTERM to the end of the process.")] = 25.0,
+    filter: Annotated[str, Option(metavar="NAME", help="For calls that name no filter.")] = "robust",
     bundle: BundleOption = None,
     backend: BackendOption = "auto",
     precision: PrecisionOption = "auto",
 ) -> None:
-    """Serve edits and embeddings over gRPC, until SIGTERM.
+    """Serve edits and embeddings over gRPC and HTTP, until SIGTERM.
 
-    Example: ppe serve --port 50051 --metrics-port 9464
+    Example: ppe serve --http-port 8080 --metrics-port 9464
     """
     from ppe_server import ServerSettings, run_server
 
@@ -39,6 +48,10 @@ def serve(
         precision=precision,
         host=host,
         port=port,
+        http_port=http_port,
+        allowed_hosts=allow_host or (),
+        filter=filter,
+        pixels=max_megapixels * 10**6,
         certificate=certificate,
         key=key,
         token_file=token_file,
@@ -49,7 +62,7 @@ def serve(
         max_message_bytes=max_message * 2**20,
         grace_seconds=grace,
     )
-    run_server(settings, partial(print, flush=True))
+    run_server(settings, partial(print, flush=True), on_overdue=partial(os._exit, 0))
 
 
 def studio(

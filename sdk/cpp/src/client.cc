@@ -11,7 +11,7 @@ using namespace std::chrono_literals;
 using Stub = v1::PPE::Stub;
 
 bool IsLoopback(const std::string& address) {
-  return std::regex_match(address, std::regex(R"((localhost|127(\.\d+){3}|\[::1\]):\d+)"));
+  return std::regex_match(address, std::regex(R"(((localhost|127(\.\d+){3}|\[::1\]):\d+,?)+)"));
 }
 
 std::string KindOf(const grpc::ClientContext& context) {
@@ -36,11 +36,16 @@ Client::Client(const std::string& address, Options options) : options_(std::move
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, !local);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 30000);
+  arguments.SetLoadBalancingPolicyName("round_robin");
+  const size_t comma = address.find(',');
+  const bool is_list = comma != std::string::npos;
+  if (is_list) arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, address.substr(0, comma));
   grpc::SslCredentialsOptions trust;
   trust.pem_root_certs = options_.ca;
   const bool plain = options_.plain_text || (local && options_.ca.empty());
   const auto credentials = plain ? grpc::InsecureChannelCredentials() : grpc::SslCredentials(trust);
-  stub_ = v1::PPE::NewStub(grpc::CreateCustomChannel(address, credentials, arguments));
+  stub_ = v1::PPE::NewStub(grpc::CreateCustomChannel(is_list ? "ipv4:" + address : address, credentials, arguments));
 }
 
 void Client::Prepare(grpc::ClientContext& context) const {

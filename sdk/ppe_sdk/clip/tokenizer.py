@@ -14,6 +14,7 @@ from tokenizers import models, pre_tokenizers
 from ppe_sdk.bundle.layout import TOKENIZER
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.errors import InputError
+from ppe_sdk.pacing import pause
 
 MAX_CHARACTERS = 10_000
 # CLIP splits off English contractions, runs of letters, single digits, and runs of anything else but space.
@@ -30,6 +31,7 @@ def clean_text(text: str) -> str:
         raise InputError(f"a text must be a string, not {type(text).__name__}")
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"the text has {len(text):,} characters, far more than the 77 tokens that CLIP reads")
+    pause()
     cleaned = " ".join(html.unescape(html.unescape(ftfy.fix_text(text))).split()).lower()
     if not cleaned:
         raise InputError("the text is empty")

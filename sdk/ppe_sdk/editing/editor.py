@@ -54,13 +54,13 @@ class Editor(EngineOwner):
 
     def __init__(
         self,
-        bundle: PathLike | None = None,
+        bundle: PathLike | EngineSet | None = None,
         backend: str = "auto",
         precision: str = "auto",
         *,
         attributes: Hierarchy | PathLike | None = None,
     ) -> None:
-        self._engines = EngineSet(bundle, backend, precision)
+        self._engines = EngineSet.of(bundle, backend, precision)
         self._hierarchy = None if attributes is None else read_hierarchy(attributes)
         self._planner = Lazy(partial(_open_planner, self._engines, self._hierarchy))
         self._renderer = Renderer(self._engines)

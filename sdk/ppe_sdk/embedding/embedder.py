@@ -19,6 +19,7 @@ from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, short_hash
 from ppe_sdk.images.photo import Picture, Pictures, each_picture
 from ppe_sdk.images.reading import read_picture
+from ppe_sdk.pacing import pause
 from ppe_sdk.runtimes.engine_set import EngineOwner, EngineSet
 from ppe_sdk.runtimes.threads import usable_cores
 
@@ -37,12 +38,12 @@ class Embedder(EngineOwner):
 
     def __init__(
         self,
-        bundle: PathLike | None = None,
+        bundle: PathLike | EngineSet | None = None,
         filter: str | Path = ROBUST,
         backend: str = "auto",
         precision: str = "auto",
     ) -> None:
-        self._engines = EngineSet(bundle, backend, precision)
+        self._engines = EngineSet.of(bundle, backend, precision)
         self._default = filter.absolute() if isinstance(filter, Path) else filter
         self._filters = Lazy(partial(_open_filters, self._engines, self._default))
         self._texts = Lazy(partial(_open_texts, self._engines))
@@ -82,15 +83,19 @@ class Embedder(EngineOwner):
         self, images: Pictures, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
     ) -> list[Classification]:
         """The likeliest of the labels for each picture. Each label is put into the template's {}."""
+        classify_rows = self.classifier(labels, template=template, filter=filter)
+        return [result for rows in self._embedded(images, self._filter(filter)) for result in classify_rows(rows)]
+
+    def classifier(
+        self, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
+    ) -> Callable[[np.ndarray], list[Classification]]:
+        """What classifies rows that `embed_images` gave with the same filter."""
         chosen, prompts = self._filter(filter), prompts_for(labels, template)
         try:
             vectors = self._label_cache.get()(tuple(prompts.values()), chosen)
         except InputError as error:
             raise InputError(f"a label cannot be used: {error}") from error
-        names = tuple(prompts)
-        return [
-            result for rows in self._embedded(images, chosen) for result in classify_embeddings(rows, vectors, names)
-        ]
+        return partial(classify_embeddings, prompts=vectors, labels=tuple(prompts))
 
     def find_writing(self, images: Pictures, *, filter: FilterChoice = None) -> list[Writing]:
         """How much writing each whole picture holds, and where: by the filter if that is a gate, else by `robust`."""
@@ -107,7 +112,9 @@ class Embedder(EngineOwner):
         """Decoded and scaled. The result stands in for the picture; in `find_writing`, only if `whole`."""
         if isinstance(image, np.ndarray) and image.shape == (self._size, self._size, 3) and image.dtype == np.uint8:
             return image.copy()
-        return (resize_to_tiles if whole else centre_square)(read_picture(image, OVERSAMPLING * self._size), self._size)
+        decoded = read_picture(image, OVERSAMPLING * self._size)
+        pause()
+        return (resize_to_tiles if whole else centre_square)(decoded, self._size)
 
     @property
     def _size(self) -> int:

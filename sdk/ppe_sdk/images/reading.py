@@ -1,6 +1,5 @@
 """The one picture reader."""
 
-import io
 import os
 import re
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from ppe_sdk.images.colour import HDR_TRANSFERS, read_cicp, read_profile
 from ppe_sdk.images.formats import RAW_ENDINGS, READ_FORMATS
 from ppe_sdk.images.metadata import Metadata, marks_lossless_avif, read_tags
 from ppe_sdk.images.photo import Encoded, Photo, Picture, is_file_object, on_white
+from ppe_sdk.pacing import PacedBytes
 
 Tag = ExifTags.Base
 
@@ -64,9 +64,24 @@ def read_picture(picture: Picture, least: int | None = None) -> Image.Image:
     if isinstance(picture, Photo):
         return on_white(read_photo(picture).image())
     with _opened(picture) as image:
-        if least and image is not picture and image.format in ("JPEG", "MPO"):
-            image.draft(None, (least, least))
+        if image is not picture:
+            _draft(image, least)
         return on_white(_upright_rgb(image, in_place=image is not picture))
+
+
+def decoded_pixels(picture: bytes | Photo, least: int | None = None) -> int:
+    """How many `read_picture` would give, by the file's header. It is 0 if it would refuse the file."""
+    if isinstance(picture, Photo):
+        return picture.pixels.size // 3
+    with suppress(InputError), _opened(picture) as image:
+        _draft(image, least)
+        return image.width * image.height
+    return 0
+
+
+def _draft(image: Image.Image, least: int | None) -> None:
+    if least and image.format in ("JPEG", "MPO"):
+        image.draft(None, (least, least))
 
 
 def read_encoded(picture: Any, limit: int) -> bytes:
@@ -127,7 +142,7 @@ def _source(picture: Any) -> str | IO[bytes]:
     if isinstance(picture, str | os.PathLike):
         return _checked_path(picture)
     if isinstance(picture, Encoded):
-        return io.BytesIO(picture)
+        return PacedBytes(picture)
     if is_file_object(picture):
         return _rewound(picture)
     raise InputError(f"a picture is a path, bytes, an open file, a PIL image or an array, not {type(picture).__name__}")

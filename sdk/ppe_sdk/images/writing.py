@@ -1,6 +1,5 @@
 """The one picture writer."""
 
-import io
 import os
 import struct
 from numbers import Integral
@@ -18,6 +17,7 @@ from ppe_sdk.images.formats import FORMAT_BY_ENDING, WRITTEN_ENDINGS, written_fo
 from ppe_sdk.images.jpeg import SIDEWAYS, UPRIGHT
 from ppe_sdk.images.metadata import INCHES, Metadata
 from ppe_sdk.images.photo import Photo, on_white
+from ppe_sdk.pacing import PacedBytes
 
 Tag = ExifTags.Base
 
@@ -76,7 +76,7 @@ def encode_picture(photo: Photo, format: str, quality: int | None = None) -> byt
     profile = photo.profile
     if format in GREY_FORMATS and _is_still_grey(photo):
         image, profile = image.convert("LA" if image.mode == "RGBA" else "L"), metadata.grey_profile
-    encoded = io.BytesIO()
+    encoded = PacedBytes()
     try:
         options |= _metadata_options(photo, format, orientation) | ({"icc_profile": profile} if profile else {})
         image.save(encoded, format, **options)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
 from typing import Any, Self
 
@@ -38,12 +39,11 @@ from ppe_sdk.item_errors import tag_item_errors
 from ppe_sdk.remote import messages
 from ppe_sdk.remote import ppe_pb2 as pb
 from ppe_sdk.remote.channel import Channel
-from ppe_sdk.remote.limits import MAX_TEXTS
 
 ENCODINGS = {"raw": pb.ENCODING_RAW, "png": pb.ENCODING_PNG, "jpeg": pb.ENCODING_JPEG}
 # A request of several pictures ends at this many, or past this size.
 PICTURES_A_REQUEST, BYTES_A_REQUEST = 64, 8_000_000
-IN_FLIGHT = 4
+TEXTS_A_REQUEST, IN_FLIGHT = 1024, 4
 # The bytes of a request that are not its picture.
 ROOM_FOR_OPTIONS = 100_000
 
@@ -53,7 +53,8 @@ class Client:
 
     An address that is not loopback gets TLS, unless it starts with http://. `ca` is the certificate to trust, and
     `token` defaults to PPE_TOKEN. `timeout` is each request's deadline, its retries included. Pictures come back as
-    "raw" pixels or "png", which are lossless, or as "jpeg".
+    "raw" pixels or "png", which are lossless, or as "jpeg". Calls go in turn to each replica that the address's name
+    stands for, or to each of several IPv4 addresses with commas between.
     """
 
     def __init__(
@@ -202,9 +203,9 @@ class Client:
 
     def embed_texts(self, texts: str | Iterable[str], *, filter: FilterChoice = None) -> np.ndarray:
         rows: list[np.ndarray] = []
-        for batch in list(batched([texts] if isinstance(texts, str) else texts, MAX_TEXTS)) or [[]]:
+        for batch in list(batched([texts] if isinstance(texts, str) else texts, TEXTS_A_REQUEST)) or [[]]:
             request = pb.TextsRequest(filter=self._filter(filter))
-            with _counting_from(MAX_TEXTS * len(rows)):
+            with _counting_from(TEXTS_A_REQUEST * len(rows)):
                 for number, text in enumerate(batch):
                     with tag_item_errors(number):
                         request.texts.append(text if isinstance(text, str) and text.isascii() else clean_text(text))
@@ -340,6 +341,7 @@ def _counting_from(start: int) -> Iterator[None]:
 def _together[T, U](call: Callable[[T], U], items: Iterable[T]) -> list[U]:
     pool = ThreadPoolExecutor(IN_FLIGHT)
     try:
-        return list(pool.map(call, items))
+        context = copy_context()
+        return list(pool.map(lambda item: context.copy().run(call, item), items))
     finally:
         pool.shutdown(cancel_futures=True)

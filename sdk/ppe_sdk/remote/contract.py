@@ -4,3 +4,8 @@ from ppe_sdk.remote import ppe_pb2
 
 SERVICE = ppe_pb2.DESCRIPTOR.services_by_name["PPE"]
 ERROR_TRAILER, ITEM_TRAILER = "ppe-error", "ppe-item"
+
+
+def item_prefix(item: int | None) -> str:
+    """What a message about one item of a list begins with."""
+    return "" if item is None else f"item {item}: "

@@ -7,6 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from google.protobuf import any_pb2
 
 from ppe_sdk.editing.photos.face import Face, frame_rows
 from ppe_sdk.editing.photos.face_search import FaceChoice, check_face_choice, face_numbers
@@ -26,7 +27,10 @@ MAX_AXES = 3
 
 
 def write_floats(array: np.ndarray) -> pb.Floats:
-    return pb.Floats(shape=array.shape, values=array.ravel().tolist())
+    """On the wire, packed floats in field 2 are the same as `Any`'s bytes there. A list of them is far slower."""
+    message = pb.Floats(shape=array.shape)
+    message.MergeFromString(any_pb2.Any(value=array.astype("<f4").tobytes()).SerializeToString())
+    return message
 
 
 def read_floats(message: pb.Floats) -> np.ndarray:

@@ -1,17 +1,22 @@
 """A compiled graph: checked against its probes, shared by threads, and run on batches of any size."""
 
 import os
-from collections.abc import Container, Iterator, Mapping
+import time
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from ppe_sdk.bundle.reader import Graph
-from ppe_sdk.concurrency import Lock, never_free_in_a_fork
+from ppe_sdk.concurrency import FairLock, never_free_in_a_fork
 from ppe_sdk.errors import BackendError, PPEError
+from ppe_sdk.pacing import PACER, pause
 from ppe_sdk.runtimes.interface import Arrays, Runner
 from ppe_sdk.runtimes.parity import INT8_MEASURES, MEASURES
+
+# Paced work is cut into pieces of about this long.
+PIECE_SECONDS = 0.15
 
 
 @dataclass(frozen=True)
@@ -37,12 +42,30 @@ class Engine:
     def __init__(self, runner: Runner, graph: Graph, report: EngineReport) -> None:
         self.report, self.max_batch, self._graph = report, runner.max_batch, graph
         self._runner: Runner | None = runner
-        self._lock, self._process = Lock(), os.getpid()
+        self._lock, self._process = FairLock(), os.getpid()
+        # At the last run, for each value of the first input.
+        self._seconds_a_value = PIECE_SECONDS
         never_free_in_a_fork(runner)
 
     def run(self, **inputs: np.ndarray) -> Arrays:
-        with self._held() as runner:
-            return _run_in_batches(runner, inputs, self._graph.info.shared)
+        shared = self._graph.info.shared
+        row_size = next(values[:1].size for name, values in inputs.items() if name not in shared)
+
+        def rows_that_fit() -> int:
+            """A power of two, since a runtime keeps something for each shape that it sees."""
+            if PACER.get() is None:
+                return self.max_batch
+            rows = max(int(PIECE_SECONDS / (self._seconds_a_value * row_size + 1e-9)), 1)
+            return min(1 << rows.bit_length() - 1, self.max_batch)
+
+        def run_piece(piece: Mapping[str, np.ndarray]) -> Arrays:
+            pause()
+            with self._held() as runner:
+                started, results = time.perf_counter(), runner.run(piece)
+                self._seconds_a_value = (time.perf_counter() - started) / row_size / len(next(iter(results.values())))
+            return results
+
+        return _run_in_batches(run_piece, rows_that_fit, inputs, shared)
 
     def check(self) -> None:
         with self._held() as runner:
@@ -68,7 +91,7 @@ class Engine:
 def check(runner: Runner, graph: Graph, precision: str) -> str:
     """Says how closely it reproduces the probes, or raises."""
     probes = graph.probes()
-    outputs = _run_in_batches(runner, graph.inputs_of(probes), graph.info.shared)
+    outputs = _run_in_batches(runner.run, lambda: runner.max_batch, graph.inputs_of(probes), graph.info.shared)
     figures = []
     for name, kind in graph.info.outputs.items():
         measure = (INT8_MEASURES if precision == "int8" else MEASURES)[kind]
@@ -79,14 +102,17 @@ def check(runner: Runner, graph: Graph, precision: str) -> str:
     return ", ".join(figures)
 
 
-def _run_in_batches(runner: Runner, inputs: Mapping[str, np.ndarray], shared: Container[str]) -> Arrays:
+def _run_in_batches(
+    run: Callable[[Arrays], Arrays], size: Callable[[], int], inputs: Mapping[str, np.ndarray], shared: Container[str]
+) -> Arrays:
     count = next(len(values) for name, values in inputs.items() if name not in shared)
     outputs: Arrays = {}
-    for start in range(0, count, runner.max_batch):
-        rows = slice(start, start + runner.max_batch)
+    rows = slice(0, 0)
+    while rows.stop < count:
+        rows = slice(rows.stop, rows.stop + size())
         given = {name: values if name in shared else values[rows] for name, values in inputs.items()}
-        piece = runner.run({name: np.ascontiguousarray(values) for name, values in given.items()})
-        if count <= runner.max_batch:
+        piece = run({name: np.ascontiguousarray(values) for name, values in given.items()})
+        if rows.start == 0 and rows.stop >= count:
             return piece
         for name, values in piece.items():
             if name not in outputs:

@@ -21,6 +21,11 @@ class EngineSet:
         self._engines: dict[str, Engine] = {}
         self._opening, self._closed = Lock(), False
 
+    @classmethod
+    def of(cls, bundle: "PathLike | EngineSet | None", backend: str, precision: str) -> "EngineSet":
+        """An editor and an embedder that are given one set share its engines."""
+        return bundle if isinstance(bundle, EngineSet) else cls(bundle, backend, precision)
+
     @property
     def bundle(self) -> Bundle:
         return self._bundle.get()

@@ -8,7 +8,6 @@ import numpy as np
 from ppe_sdk.editing.editor import Editor
 from ppe_sdk.editing.latents import as_latents
 from ppe_sdk.editing.result import Edit
-from ppe_sdk.embedding.classification import Classification
 from ppe_sdk.embedding.embedder import Embedder
 from ppe_sdk.embedding.text_spotting import Writing
 from ppe_sdk.item_errors import tag_item_errors
@@ -53,15 +52,6 @@ class EmbedTexts(_FilteredCall):
 class EmbedImages(_FilteredCall):
     def __call__(self, images: list[np.ndarray]) -> np.ndarray:
         return self.embedder.embed_images(images, filter=self.filter)
-
-
-@dataclass(frozen=True)
-class Classify(_FilteredCall):
-    labels: tuple[str, ...]
-    template: str
-
-    def __call__(self, images: list[np.ndarray]) -> Sequence[Classification]:
-        return self.embedder.classify(images, self.labels, template=self.template, filter=self.filter)
 
 
 @dataclass(frozen=True)

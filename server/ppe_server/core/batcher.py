@@ -1,13 +1,15 @@
 """Joining concurrent requests into one call of an engine."""
 
 import asyncio
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ppe_sdk.item_errors import run_isolating_failures
+from ppe_sdk.pacing import run_paced
+from ppe_server.core.fair_queue import FairQueue
 
 # From items to a result for each.
 BatchedCall = Callable[[list[Any]], Any]
@@ -28,20 +30,16 @@ class Batcher:
 
     def __init__(self, size: int, observe: Callable[[int], None]) -> None:
         self._size, self._observe = size, observe
-        self._waiting: deque[_Entry] = deque()
+        self._waiting: FairQueue[_Entry] = FairQueue(lambda entry: not entry.result.done())
         self._thread = ThreadPoolExecutor(1)
         self._worker: asyncio.Task | None = None
 
-    async def submit(self, call: BatchedCall, items: Sequence[Any]) -> Sequence:
+    async def submit(self, client: Hashable, call: BatchedCall, items: Sequence[Any]) -> Sequence:
         entry = _Entry(call, items, asyncio.get_running_loop().create_future())
-        self._waiting.append(entry)
+        self._waiting.put(client, entry)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        try:
-            return await entry.result
-        finally:
-            if entry.result.cancelled() and entry in self._waiting:
-                self._waiting.remove(entry)
+        return await entry.result
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -62,20 +60,18 @@ class Batcher:
                     entry.result.set_result(outcome)
 
     def _call(self, batch: list[_Entry]) -> Sequence:
-        return run_isolating_failures(batch[0].call, [entry.items for entry in batch])
+        """Paced, so that it shares its engine in short pieces."""
+        return run_paced(lambda: None, partial(run_isolating_failures, batch[0].call, [one.items for one in batch]))
 
     def _take(self) -> list[_Entry]:
-        """The oldest request, and those after it that fit in. Cancelled and expired ones are dropped."""
+        """The request whose turn it is, and others that fit in. Cancelled and expired ones are dropped."""
         batch: list[_Entry] = []
-        rest: deque[_Entry] = deque()
-        count = 0
-        for entry in self._waiting:
-            if entry.result.done():
-                continue
-            if not batch or (entry.call == batch[0].call and count + len(entry.items) <= self._size):
-                batch.append(entry)
-                count += len(entry.items)
-            else:
-                rest.append(entry)
-        self._waiting = rest
+        room = self._size
+
+        def fits(entry: _Entry) -> bool:
+            return not batch or (entry.call == batch[0].call and len(entry.items) <= room)
+
+        while room > 0 and (entry := self._waiting.take(fits)):
+            batch.append(entry)
+            room -= len(entry.items)
         return batch

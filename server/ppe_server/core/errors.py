@@ -17,6 +17,18 @@ class TokenError(ServerError):
     """The token is missing or wrong."""
 
 
+class ForbiddenError(ServerError):
+    """A web page that is not the server's own."""
+
+
+class TooLargeError(InputError):
+    """A request past the server's limit."""
+
+
+class UnknownFilterError(InputError):
+    """A filter that the bundle does not have."""
+
+
 class StalledError(ServerError):
     """The client sends or reads nothing."""
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -12,14 +13,13 @@ from grpc import StatusCode
 
 from ppe_sdk.errors import BundleError, BusyError, InputError, ModelError
 from ppe_sdk.remote import ppe_pb2 as pb
-from ppe_sdk.remote.contract import ERROR_TRAILER, ITEM_TRAILER, SERVICE
-from ppe_server.core.admission import Admission, Ticket
+from ppe_sdk.remote.contract import ERROR_TRAILER, ITEM_TRAILER, SERVICE, item_prefix
+from ppe_server.core.admission import IDLE_TIMEOUT, Admission
 from ppe_server.core.errors import StalledError, StartingError, TokenError
+from ppe_server.core.service import Service
 from ppe_server.grpc import methods
 from ppe_server.metrics import Metrics
 
-# A client that sends or reads nothing for this long loses its place in the queue.
-IDLE_TIMEOUT = 60.0
 # The most items of one stream that are under way at once.
 STREAM_WINDOW = 8
 
@@ -50,51 +50,53 @@ class CallHandler:
     async def _handle(self, method: Any, _: Any, context: Any) -> None:
         started, status = time.perf_counter(), StatusCode.CANCELLED
         try:
-            authorisation = dict(context.invocation_metadata() or ()).get("authorization", "")
-            with self._admission.admit(authorisation) as ticket:
-                if method.client_streaming:
-                    await self._edit_stream(ticket, context)
-                else:
-                    await self._unary(ticket, method, context)
+            service = self._admission.authorise(dict(context.invocation_metadata() or ()).get("authorization", ""))
+            if method.client_streaming:
+                await self._edit_stream(service, context)
+            else:
+                await self._unary(service, method, context)
             status = StatusCode.OK
         except Exception as error:
             status, failure = _status_of(error), self._admission.report(error)
             item = [] if failure.item is None else [(ITEM_TRAILER, str(failure.item))]
             context.set_trailing_metadata([(ERROR_TRAILER, failure.kind), *item])
             context.set_code(status)
-            context.set_details(failure.message)
+            context.set_details(item_prefix(failure.item) + failure.message)
         finally:
-            self._metrics.calls.labels(method.name, status.name).inc()
-            self._metrics.seconds.labels(method.name).observe(time.perf_counter() - started)
+            self._metrics.count(method.name, status.name, time.perf_counter() - started)
 
-    async def _unary(self, ticket: Ticket, method: Any, context: Any) -> None:
-        request = await _read(context, GetMessageClass(method.input_type))
-        if request is None:
-            raise InputError("the call had no request, or one larger than the server takes")
-        await _write(context, await self._unary_methods[method.name](ticket.service, request))
+    async def _unary(self, service: Service, method: Any, context: Any) -> None:
+        with self._admission.admit(context.peer()) as call:
+            request = _parsed(await self._admission.receive(context.read(), call), GetMessageClass(method.input_type))
+            if request is None:
+                raise InputError("the call had no request, or one larger than the server takes")
+            await _write(context, await self._unary_methods[method.name](service, call, request))
 
-    async def _edit_stream(self, ticket: Ticket, context: Any) -> None:
-        """It has as many items under way as it has places in the queue."""
+    async def _edit_stream(self, service: Service, context: Any) -> None:
+        """Each item under way has a place in the queue. A stream has several only while that is under half full."""
+        admission, client, writing = self._admission, context.peer(), asyncio.Lock()
         running: set[asyncio.Task] = set()
-        writing = asyncio.Lock()
 
         async def answer(item: pb.EditItem) -> None:
-            try:
-                outcome = pb.EditOutcome(id=item.id, response=await methods.edit(ticket.service, item.request))
-            except Exception as error:
-                code, failure = _status_of(error).value[0], self._admission.report(error)
-                outcome = pb.EditOutcome(
-                    id=item.id, error=pb.Error(code=code, kind=failure.kind, message=failure.message)
-                )
-            async with writing:
-                await _write(context, outcome)
+            with ExitStack() as admitted:
+                try:
+                    call = admitted.enter_context(admission.admit(client))
+                    outcome = pb.EditOutcome(id=item.id, response=await methods.edit(service, call, item.request))
+                except Exception as error:
+                    code, failure = _status_of(error).value[0], admission.report(error)
+                    outcome = pb.EditOutcome(
+                        id=item.id, error=pb.Error(code=code, kind=failure.kind, message=failure.message)
+                    )
+                async with writing:
+                    await _write(context, outcome)
 
         try:
-            while (item := await _read(context, pb.EditItem)) is not None:
+            while (item := _parsed(await admission.receive(context.read()), pb.EditItem)) is not None:
                 running.add(asyncio.create_task(answer(item)))
-                if ticket.places <= len(running) and ticket.places < STREAM_WINDOW:
-                    ticket.take_spare_place()
-                if ticket.places <= len(running):
+                await asyncio.sleep(0)  # It takes its place.
+                while running and (
+                    len(running) >= STREAM_WINDOW or 2 * admission.places_taken >= admission.queue_capacity
+                ):
                     done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
                     await asyncio.gather(*done)
             await asyncio.gather(*running)
@@ -108,16 +110,12 @@ def _status_of(error: Exception) -> StatusCode:
     return next((status for kind, status in STATUSES.items() if isinstance(error, kind)), StatusCode.INTERNAL)
 
 
-async def _read(context: Any, kind: Any) -> Any:
+def _parsed(content: Any, kind: Any) -> Any:
     """None at the end of the stream."""
     try:
-        async with asyncio.timeout(IDLE_TIMEOUT):
-            content = await context.read()
         return None if content is grpc.aio.EOF else kind.FromString(content)
     except DecodeError as error:
         raise InputError(f"the message is not a {kind.DESCRIPTOR.full_name}") from error
-    except TimeoutError as error:
-        raise StalledError(f"the client sent nothing for {IDLE_TIMEOUT:g} s") from error
 
 
 async def _write(context: Any, message: Any) -> None:

@@ -11,6 +11,14 @@ from ppe_server.grpc.call_handler import CallHandler
 from ppe_server.metrics import Metrics
 from ppe_server.settings import ServerSettings
 
+OPTIONS = {
+    "grpc.so_reuseport": 0,
+    # Pings find a client that is gone without a word, and clients may ping too.
+    "grpc.keepalive_time_ms": 30_000,
+    "grpc.keepalive_permit_without_calls": 1,
+    "grpc.http2.min_ping_interval_without_data_ms": 5_000,
+}
+
 
 class GrpcListener:
     """Making one takes the port. `identity` is TLS's key and certificate."""
@@ -18,7 +26,10 @@ class GrpcListener:
     def __init__(
         self, settings: ServerSettings, identity: tuple[bytes, bytes] | None, admission: Admission, metrics: Metrics
     ) -> None:
-        options = {"grpc.max_receive_message_length": settings.max_message_bytes, "grpc.so_reuseport": 0}
+        options = OPTIONS | {
+            "grpc.max_receive_message_length": settings.max_message_bytes,
+            "grpc.max_connection_age_ms": 1000 * settings.connection_seconds,
+        }
         calls = CallHandler(admission, metrics, settings.max_message_bytes)
         self._server = grpc.aio.server(handlers=[calls.handler()], options=list(options.items()))
         self._health = health.aio.HealthServicer()

@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ppe_sdk.editing.arguments import Source, stack_edits
-from ppe_sdk.editing.photos.face import Face
+from ppe_sdk.editing.arguments import stack_edits
 from ppe_sdk.editing.photos.face_search import MAX_FACES, FaceChoice
 from ppe_sdk.errors import InputError
-from ppe_sdk.images.photo import Picture
+from ppe_sdk.item_errors import tag_item_errors
 from ppe_sdk.remote import messages
 from ppe_sdk.remote import ppe_pb2 as pb
-from ppe_server.core.service import EditOptions, FaceSelection, PictureDecoders, Service
+from ppe_sdk.remote.limits import MAX_PICTURES, MAX_TEXTS
+from ppe_server.core.requests import ChosenFaces, EditOptions, Upload
+from ppe_server.core.scheduler import Call
+from ppe_server.core.service import Service, check_count
 
-Method = Callable[[Service, Any], Awaitable[Any]]
+Method = Callable[[Service, Call, Any], Awaitable[Any]]
 
 
 def unary_methods(max_message_bytes: int) -> dict[str, Method]:
@@ -37,64 +39,59 @@ def unary_methods(max_message_bytes: int) -> dict[str, Method]:
     }
 
 
-async def edit(service: Service, request: pb.EditRequest) -> pb.EditResponse:
+async def edit(service: Service, call: Call, request: pb.EditRequest) -> pb.EditResponse:
     encode = partial(messages.write_edit, encoding=messages.check_encoding(request.encoding))
-    edits, source = _edits(request), request.WhichOneof("source")
-    if source is None:
+    if (kind := request.WhichOneof("source")) is None:
         raise InputError("an edit needs a photo, a face or a latent")
-    if source == "latent" and not (request.HasField("like") or request.mask or request.size):
-        return await service.edit_latent(messages.read_floats(request.latent), edits, encode, instant=request.instant)
-
-    def decode() -> tuple[Source, FaceSelection, EditOptions]:
-        options = replace(_read_options(request), mask=request.mask or None, size=request.size or None)
-        if source == "latent":
-            return messages.read_floats(request.latent), FaceSelection(), options
-        return *_read_photo_or_face(request), options
-
-    return await service.edit(decode, edits, encode)
+    source = messages.read_floats(request.latent) if kind == "latent" else _read_photo_or_face(request)
+    options = replace(_read_options(request), mask=request.mask or None, size=request.size or None)
+    return await service.edit(call, source, _edits(request), options, encode)
 
 
-async def _plan(service: Service, request: pb.PlanRequest) -> pb.PlanResponse:
-    steps = await service.plan(_edits(request), partial(_read_options, request), request.HasField("like"))
+async def _plan(service: Service, call: Call, request: pb.PlanRequest) -> pb.PlanResponse:
+    steps = await service.plan(call, _edits(request), _read_options(request))
     return pb.PlanResponse(steps=messages.write_steps(steps))
 
 
-async def _find_faces(service: Service, request: pb.Picture) -> pb.FacesResponse:
+async def _find_faces(service: Service, call: Call, request: pb.Picture) -> pb.FacesResponse:
     response = pb.FacesResponse()
-    for face in await service.faces(partial(messages.read_picture_message, request)):
+    for face in await service.faces(call, messages.read_picture_message(request)):
         left, top, right, bottom = face.box
         response.faces.add(left=left, top=top, right=right, bottom=bottom, score=face.score)
     return response
 
 
-async def _parse(service: Service, request: pb.ParseRequest) -> pb.ParseResponse:
-    return pb.ParseResponse(parts=await service.parse(partial(_read_photo_or_face, request), messages.write_mask))
+async def _parse(service: Service, call: Call, request: pb.ParseRequest) -> pb.ParseResponse:
+    return pb.ParseResponse(parts=await service.parse(call, _read_photo_or_face(request), messages.write_mask))
 
 
-async def _invert(service: Service, request: pb.InvertRequest) -> pb.Face:
-    return await service.invert(partial(_read_photo, request), partial(messages.write_face, with_photo=False))
+async def _invert(service: Service, call: Call, request: pb.InvertRequest) -> pb.Face:
+    return await service.invert(call, _read_photo(request), partial(messages.write_face, with_photo=False))
 
 
-async def _sample(service: Service, request: pb.SampleRequest) -> pb.Floats:
-    return await service.sample(request.count, request.seed, messages.write_floats)
+async def _sample(service: Service, call: Call, request: pb.SampleRequest) -> pb.Floats:
+    return await service.sample(call, request.count, request.seed, messages.write_floats)
 
 
-async def _render(service: Service, request: pb.RenderRequest) -> pb.Picture:
+async def _render(service: Service, call: Call, request: pb.RenderRequest) -> pb.Picture:
     encode = partial(messages.write_picture_message, encoding=messages.check_encoding(request.encoding))
-    return await service.render(messages.read_floats(request.latent), encode)
+    return await service.render(call, messages.read_floats(request.latent), encode)
 
 
-async def _embed_images(service: Service, request: pb.ImagesRequest) -> pb.Floats:
-    return messages.write_floats(await service.embed_images(_decoders(request), request.filter))
+async def _embed_images(service: Service, call: Call, request: pb.ImagesRequest) -> pb.Floats:
+    return messages.write_floats(await service.embed_images(call, _read_pictures(request), request.filter))
 
 
-async def _embed_texts(service: Service, request: pb.TextsRequest) -> pb.Floats:
-    return messages.write_floats(await service.embed_texts(request.texts, request.filter))
+async def _embed_texts(service: Service, call: Call, request: pb.TextsRequest) -> pb.Floats:
+    check_count(len(request.texts), MAX_TEXTS, "texts")
+    return messages.write_floats(await service.embed_texts(call, request.texts, request.filter))
 
 
-async def _classify(service: Service, request: pb.ClassifyRequest) -> pb.ClassifyResponse:
+async def _classify(service: Service, call: Call, request: pb.ClassifyRequest) -> pb.ClassifyResponse:
     images = request.images
-    results = await service.classify(_decoders(images), request.labels, request.prompt_template, images.filter)
+    results = await service.classify(
+        call, _read_pictures(images), request.labels, request.prompt_template, images.filter
+    )
     rows = np.stack([result.probabilities for result in results]) if results else np.empty((0, 0))
     return pb.ClassifyResponse(
         labels=results[0].labels if results else [],
@@ -103,9 +100,9 @@ async def _classify(service: Service, request: pb.ClassifyRequest) -> pb.Classif
     )
 
 
-async def _find_writing(service: Service, request: pb.ImagesRequest) -> pb.WritingResponse:
+async def _find_writing(service: Service, call: Call, request: pb.ImagesRequest) -> pb.WritingResponse:
     response = pb.WritingResponse()
-    for found in await service.find_writing(_decoders(request), request.filter):
+    for found in await service.find_writing(call, _read_pictures(request), request.filter):
         boxes = [pb.Box(left=left, top=top, right=right, bottom=bottom) for left, top, right, bottom in found.boxes]
         response.pictures.add(
             amount=found.amount, score=found.score, boxes=boxes, grid=messages.write_floats(found.grid)
@@ -113,7 +110,7 @@ async def _find_writing(service: Service, request: pb.ImagesRequest) -> pb.Writi
     return response
 
 
-async def _info(max_message_bytes: int, service: Service, request: pb.InfoRequest) -> pb.InfoResponse:
+async def _info(max_message_bytes: int, service: Service, call: Call, request: pb.InfoRequest) -> pb.InfoResponse:
     info = service.info
     response = pb.InfoResponse(
         version=info.version,
@@ -142,20 +139,26 @@ def _read_options(request: pb.EditRequest | pb.PlanRequest) -> EditOptions:
     return EditOptions(request.instant, request.plain, like)
 
 
-def _read_photo_or_face(request: pb.EditRequest | pb.ParseRequest) -> tuple[Picture | Face, FaceSelection]:
+def _read_photo_or_face(request: pb.EditRequest | pb.ParseRequest) -> ChosenFaces:
     if request.HasField("face"):
-        return messages.read_face(request.face), FaceSelection()
+        picture = messages.read_picture_message(request.face.picture)
+        return ChosenFaces(picture, inverted=partial(messages.read_face, request.face))
     return _read_photo(request.photo)
 
 
-def _read_photo(request: pb.InvertRequest) -> tuple[Picture, FaceSelection]:
+def _read_photo(request: pb.InvertRequest) -> ChosenFaces:
     face: FaceChoice = "all" if request.all_faces else None
     if request.HasField("faces"):
         face = request.faces.numbers[: MAX_FACES + 1]
     landmarks = messages.read_floats(request.landmarks) if request.HasField("landmarks") else None
-    selection = FaceSelection(request.face if request.HasField("face") else face, request.aligned, landmarks)
-    return messages.read_picture_message(request.picture), selection
+    face = request.face if request.HasField("face") else face
+    return ChosenFaces(messages.read_picture_message(request.picture), face, request.aligned, landmarks)
 
 
-def _decoders(request: pb.ImagesRequest) -> PictureDecoders:
-    return [partial(messages.read_picture_message, picture) for picture in request.pictures]
+def _read_pictures(request: pb.ImagesRequest) -> list[Upload]:
+    check_count(len(request.pictures), MAX_PICTURES, "pictures")
+    pictures = []
+    for number, picture in enumerate(request.pictures):
+        with tag_item_errors(number):
+            pictures.append(messages.read_picture_message(picture))
+    return pictures

@@ -34,7 +34,8 @@ struct Options {
 };
 
 // Safe to call from several threads. Calls are tried again while the server is away or busy, and throw Error.
-// A picture is the content of a JPEG, PNG, WebP, TIFF, HEIC or AVIF file.
+// They go in turn to each replica that the address's name stands for, or to each of several IPv4 addresses with commas
+// between. A picture is the content of a JPEG, PNG, WebP, TIFF, HEIC or AVIF file.
 class Client {
  public:
   explicit Client(const std::string& address = "127.0.0.1:50051", Options options = {});

@@ -251,3 +251,13 @@ def _refine(detector: Detector, pixels: np.ndarray, frame: FaceFrame, passes: in
 
 def _score(detection: _Detection) -> float:
     return detection.score
+
+
+def read_face_choice(text: str) -> FaceChoice:
+    """As it is typed into a command or a form."""
+    if text.lower() == "all":
+        return "all"
+    numbers = text.replace(",", " ").split()
+    if not numbers or not all(number.isdecimal() and len(number) < 10 for number in numbers):
+        raise InputError(f"face is a number from 0, several such as 0,2, or all, not {text!r}")
+    return list(map(int, numbers))
