@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from ppe_models.checkpoints.legacy_torch import load_legacy_torch
 from ppe_sdk.errors import ModelError
 from ppe_sdk.safe_pickle import unsafe_reference
 
@@ -44,6 +45,9 @@ def open_container(path: Path, role: str) -> Iterator[str]:
 
 
 def load_torch(path: Path) -> Any:
+    with path.open("rb") as stream:
+        if stream.read(len(LEGACY_TORCH)) == LEGACY_TORCH:
+            return load_legacy_torch(stream)
     try:
         with torch.serialization.safe_globals([argparse.Namespace]), warnings.catch_warnings(action="ignore"):
             return torch.load(path, map_location="cpu", weights_only=True)

@@ -1,7 +1,6 @@
 """NVIDIA's PyTorch `.pkl` (stylegan2-ada-pytorch). The source code inside it is never run."""
 
 import io
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
+from ppe_models.checkpoints.legacy_torch import load_legacy_torch, tensor_stand_ins
 from ppe_models.checkpoints.rosinality import stylegan2_checkpoint
 from ppe_models.networks.stylegan2 import level_names
 from ppe_sdk.errors import ModelError
@@ -22,16 +22,6 @@ class _Record(dict):
 
     def __setstate__(self, state: dict) -> None:
         self.update(state)
-
-
-def _storage(stream: bytes) -> Any:
-    with warnings.catch_warnings(action="ignore"):
-        return torch.load(io.BytesIO(stream), map_location="cpu", weights_only=True)
-
-
-def _tensor(storage: Any, offset: int, size: tuple, stride: tuple, *_: object) -> Tensor:
-    with warnings.catch_warnings(action="ignore"):
-        return torch.empty(0, dtype=storage.dtype).set_(storage).as_strided(size, stride, offset)
 
 
 def _scalar(dtype: np.dtype, content: bytes) -> float:
@@ -50,8 +40,8 @@ def _stand_ins() -> dict[str, Any]:
         "dnnlib.util.EasyDict": _Record,
         "dnnlib.tflib.network.Network": type("Network", (), {"__new__": _refuse_tensorflow}),
         "torch.nn.modules.*": _Record,
-        "torch.storage._load_from_bytes": lambda stream: _storage(stream),
-        "torch._utils._rebuild_tensor_v2": lambda *arguments: _tensor(*arguments),
+        "torch.storage._load_from_bytes": lambda stream: load_legacy_torch(io.BytesIO(stream)),
+        **tensor_stand_ins(),
         "numpy.core.multiarray.scalar": lambda *arguments: _scalar(*arguments),
         "numpy._core.multiarray.scalar": lambda *arguments: _scalar(*arguments),
         "numpy.dtype": np.dtype,

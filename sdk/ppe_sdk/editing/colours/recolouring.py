@@ -12,7 +12,7 @@ from ppe_sdk.editing.colours.hair.dye import dye_hair
 from ppe_sdk.editing.colours.palette import Colour, read_colour, to_lab, to_rgb
 from ppe_sdk.editing.parsing.parts import Part
 from ppe_sdk.editing.parsing.person import Person
-from ppe_sdk.editing.photos.image_ops import smoothstep
+from ppe_sdk.editing.photos.image_ops import luma, smoothstep
 from ppe_sdk.images.photo import Photo
 from ppe_sdk.runtimes.engine_set import EngineSet
 
@@ -60,6 +60,8 @@ class Recolouring:
         is_named_dye = self.part == Part.HAIR and isinstance(self.colour, Colour) and self.colour.kind != "exact"
         painter = partial(dye_hair, exact=False) if is_named_dye else PAINTERS[self.part]
         change = painter(canvas, np.clip(target, (1, -110, -110), (97, 110, 110)))
+        if canvas.light.is_monochrome and np.hypot(*target[1:]) < 1:  # Or rounding would tint single pixels.
+            change = np.dstack([luma(change)] * 3)
         canvas.patch.add(change if share == 1 else change * np.float32(share), canvas.pixels, pixels)
 
     def _target(self, canvas: Canvas, strength: float) -> tuple[np.ndarray, float]:

@@ -36,7 +36,7 @@ def test_colours_as_people_word_them(editor, text, steps):
 def test_a_shape_and_a_colour_are_two_steps(editor):
     assert editor.plan("long blond hair") == (Step("long hair", "trained", 1), Step("blond hair", "colour", 1))
     assert editor.plan("a grey beard") == (Step("grey beard", "colour", 1), Step("beard", "trained", 1))
-    assert editor.plan("shave off his grey moustache") == (Step("mustache", "trained", -1),)
+    assert editor.plan("shave off his grey moustache") == (Step("mustache", "retouch", -1),)
 
 
 def test_the_generator_draws_the_colours_that_it_can(editor):

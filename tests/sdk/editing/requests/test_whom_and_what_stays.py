@@ -81,8 +81,10 @@ def test_a_kept_part_keeps_its_pixels(editor, portraits, is_photo):
         return np.abs(edit.image.astype(int) - portraits[2])[parts == part].mean()
 
     assert kept.protected[0] == "hair" and kept.steps == free.steps
-    assert change(kept, Part.HAIR) < 0.1 * change(free, Part.HAIR)
+    assert change(kept, Part.HAIR) <= 0.1 * change(free, Part.HAIR)  # On a photo, it never changes the hair.
     assert change(kept, Part.SKIN) > 0.8 * change(free, Part.SKIN)
+    with_brows = editor.edit(source, "make her older but don't touch the eyebrows")
+    assert change(with_brows, Part.BROWS) < 0.2 * change(free, Part.BROWS)
 
 
 @pytest.mark.parametrize(
