@@ -28,7 +28,7 @@ from ppe_cli.commands import (
 )
 
 # The extra that brings each package.
-EXTRAS = {"gradio": "studio", "pyarrow": "parquet", "ray": "ray"} | dict.fromkeys(
+EXTRAS = {"pyarrow": "parquet", "ray": "ray"} | dict.fromkeys(
     (
         "torch",
         "torchvision",

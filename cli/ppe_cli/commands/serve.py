@@ -66,7 +66,7 @@ def serve(
 
 
 def studio(
-    port: Annotated[int, Option(min=1, max=65535)] = 7860,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any that is free.")] = 7860,
     server: ServerOption = None,
     bundle: BundleOption = None,
     backend: BackendOption = "auto",

@@ -1,57 +1,108 @@
-"""The studio's page and its server, which listens on loopback and reports to no one."""
+"""The studio's server, which listens on loopback, writes nothing to disk and reports to no one."""
 
-import os
+import asyncio
+import logging
 import signal
-import tempfile
-import threading
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-
-import gradio as gr
+import uvicorn
+from pydantic import ValidationError
+from starlette.applications import Starlette
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ppe_cli.studio.classify_tab import classifying_tab
-from ppe_cli.studio.edit_tab import editing_tab
-from ppe_sdk import BundleError, ServerError
+from ppe_cli.studio.classifying import classify
+from ppe_cli.studio.editing import EditingDesk
+from ppe_sdk import BundleError, PPEError
 from ppe_sdk.connection import Connection
+from ppe_sdk.pacing import Abandoned, run_paced
+from ppe_server.core.errors import ForbiddenError
+from ppe_server.http.errors import as_input_error
+from ppe_server.http.forms import read_form
+from ppe_server.http.gate import check_own_page
+from ppe_server.http.listener import listen_on
+from ppe_server.settings import LOOPBACK
+
+log = logging.getLogger(__name__)
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Cache-Control": "no-cache",
+}
+
+# From a form's fields to the JSON that answers it.
+Work = Callable[[dict[str, Any]], Any]
 
 
 def run_studio(connection: Connection, port: int) -> None:
     with ExitStack() as opened:
-        # Uploads and results lie here, and go when the studio stops.
-        folder = os.environ["GRADIO_TEMP_DIR"] = opened.enter_context(tempfile.TemporaryDirectory(prefix="ppe-studio-"))
-        embedder = opened.enter_context(closing(connection.embedder("none")))
-        with gr.Blocks(title="ppe studio", analytics_enabled=False, delete_cache=(600, 3600)) as page:
-            with gr.Tab("Edit a face"):
-                try:
-                    editing_tab(opened.enter_context(closing(connection.editor())), folder)
-                except BundleError as error:
-                    gr.Textbox(str(error), show_label=False)
-            with gr.Tab("Classify a picture"):
-                classifying_tab(embedder)
+        listening = opened.enter_context(listen_on(LOOPBACK, port))
+        works: dict[str, Work] = {
+            "classify": partial(classify, opened.enter_context(closing(connection.embedder("none"))))
+        }
         try:
-            page.launch(
-                server_name="127.0.0.1",
-                server_port=port,
-                share=False,
-                quiet=True,
-                prevent_thread_lock=True,
-                ssr_mode=False,
-                footer_links=[],
-                max_file_size="200mb",
-                theme=gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"]),
-                # So that no web page can reach it under a name of its own.
-                app_kwargs={
-                    "middleware": [Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])]
-                },
-            )
-        except OSError as error:
-            raise ServerError(f"cannot listen on 127.0.0.1:{port}: choose another --port") from error
-        opened.callback(page.close, verbose=False)
-        print(f"the studio is at http://127.0.0.1:{port}; Ctrl-C stops it", flush=True)
-        stopping = threading.Event()
-        signal.signal(signal.SIGTERM, lambda *_: stopping.set())
-        stopping.wait()
+            desk = EditingDesk(opened.enter_context(closing(connection.editor())))
+            works |= {"gallery": desk.gallery, "open": desk.open, "edit": desk.edit}
+        except BundleError as error:
+            works |= dict.fromkeys(("gallery", "open", "edit"), partial(_refuse, str(error)))
+        routes = [Route(f"/api/{name}", partial(_answer, work), methods=["POST"]) for name, work in works.items()]
+        page = Mount("/", StaticFiles(directory=Path(__file__).with_name("data"), html=True))
+        app = Starlette(routes=[*routes, page], middleware=[Middleware(_OwnPageOnly)])
+        config = uvicorn.Config(app, ws="none", lifespan="off", log_level="critical", timeout_graceful_shutdown=1)
+        print(f"the studio is at http://{LOOPBACK}:{listening.getsockname()[1]}; Ctrl-C stops it", flush=True)
+        signal.signal(signal.SIGTERM, lambda *_: None)  # uvicorn raises it again, once it has stopped.
+        uvicorn.Server(config).run([listening])
+
+
+def _refuse(reason: str, fields: dict[str, Any]) -> None:
+    raise BundleError(reason)
+
+
+class _OwnPageOnly:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if "status" in message:
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        try:
+            check_own_page(Headers(scope=scope), ["localhost"])
+        except ForbiddenError:
+            await Response("the studio answers only its own page", 403)(scope, receive, send)
+        else:
+            await self._app(scope, receive, send_with_headers)
+
+
+async def _answer(work: Work, request: Request) -> Response:
+    """The work stops if the page no longer waits for it."""
+    try:
+        fields = dict(await read_form(request))
+        leaving = asyncio.ensure_future(request.receive())
+
+        def stop_if_gone() -> None:
+            if leaving.done():
+                raise Abandoned
+
+        try:
+            return JSONResponse(await asyncio.to_thread(run_paced, stop_if_gone, partial(work, fields)))
+        finally:
+            leaving.cancel()
+    except (Abandoned, ClientDisconnect, asyncio.CancelledError):  # The last, when the studio stops.
+        return Response(status_code=503)
+    except (PPEError, ValidationError) as error:
+        return JSONResponse({"error": str(as_input_error(error) if isinstance(error, ValidationError) else error)}, 400)
+    except Exception:
+        log.exception("the studio failed")
+        return JSONResponse({"error": "the studio failed: its terminal says why"}, 500)

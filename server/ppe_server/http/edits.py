@@ -7,8 +7,6 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, field_validator
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 
 from ppe_sdk.editing.photos.face_search import FaceChoice, read_face_choice
 from ppe_sdk.editing.result import Edit
@@ -16,9 +14,8 @@ from ppe_sdk.errors import InputError
 from ppe_sdk.images.writing import encode_picture
 from ppe_server.core.requests import ChosenFaces, EditOptions
 from ppe_server.http.errors import blaming
+from ppe_server.http.forms import is_form, read_form
 from ppe_server.http.inputs import TheCall, TheService, read_data_uri
-
-MOST_FILES, MOST_FIELDS = 20, 50
 
 router = APIRouter(prefix="/v1", tags=["OpenAI"])
 
@@ -85,12 +82,6 @@ class EditResponse(BaseModel):
     steps: list[Step] = Field(description="How the prompt was read.")
 
 
-class _InMemory(MultiPartParser):
-    """Starlette's own writes a large file to disk."""
-
-    spool_max_size = 2**40
-
-
 _OBJECT = TypeAdapter(dict[str, Any])
 _BODY = {"schema": EditRequest.model_json_schema()}
 
@@ -128,15 +119,8 @@ async def edit_image(given: Request, service: TheService, call: TheCall) -> Resp
 
 async def _fields(request: Request) -> Any:
     """With the one picture as `image`, however it was listed."""
-    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        try:
-            form = await _InMemory(
-                request.headers, request.stream(), max_files=MOST_FILES, max_fields=MOST_FIELDS
-            ).parse()
-        except (MultiPartException, ValueError) as error:
-            raise InputError(f"the form cannot be read: {getattr(error, 'message', error)}") from error
-        pairs = [(name, one.file.read() if isinstance(one, UploadFile) else one) for name, one in form.multi_items()]
-        pairs = [(name, value) for name, value in pairs if value != ""]  # A page sends the fields that were left empty.
+    if is_form(request.headers):
+        pairs = await read_form(request)
         fields: dict[str, Any] = dict(pairs)
         images = [value for name, value in pairs if name in ("image", "image[]")]
         faces = [str(value) for name, value in pairs if name in ("face", "face[]")]

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ppe_server.core.admission import IDLE_TIMEOUT, Admission
 from ppe_server.core.errors import ForbiddenError, StalledError, TooLargeError
 from ppe_server.http.errors import failure_response
+from ppe_server.http.forms import is_form
 from ppe_server.metrics import Metrics
 from ppe_server.settings import ServerSettings
 
@@ -57,7 +58,7 @@ class Gate:
 
     async def _answer(self, request: Request, send: Send) -> None:
         if not self._admission.has_token:
-            _check_own_page(request.headers, self._hosts)
+            check_own_page(request.headers, self._hosts)
         if not request.scope["path"].startswith(API):
             await self._app(request.scope, request.receive, send)
             return
@@ -86,8 +87,10 @@ class Gate:
         async for chunk in request.stream():
             self._check_size(size := size + len(chunk))
             chunks.append(chunk)
-        is_form = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
-        if not is_form and sum(chunk.count(b",") + chunk.count(b"[") for chunk in chunks) > MOST_JSON_VALUES:
+        if (
+            not is_form(request.headers)
+            and sum(chunk.count(b",") + chunk.count(b"[") for chunk in chunks) > MOST_JSON_VALUES
+        ):
             raise TooLargeError(f"the request has more than {MOST_JSON_VALUES:,} commas and brackets: split it")
         return b"".join(chunks)
 
@@ -96,7 +99,7 @@ class Gate:
             raise TooLargeError(f"the request is larger than the {self._limit // 2**20} MB that the server takes")
 
 
-def _check_own_page(headers: Headers, hosts: Collection[str]) -> None:
+def check_own_page(headers: Headers, hosts: Collection[str]) -> None:
     """A browser says which page calls. A page whose own name has been pointed at this machine shows in `Host`."""
     host, origin = headers.get("host", "localhost").lower(), headers.get("origin")
     if origin is not None and origin.lower().partition("://")[2] != host:

@@ -28,6 +28,15 @@ NO_TELEMETRY: Any = dict.fromkeys(("tracing", "metrics", "logs", "operation_span
 KEEP_ALIVE_SECONDS = 75
 
 
+def listen_on(host: str, port: int) -> socket.socket:
+    try:
+        listening = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise ServerError(f"cannot listen on port {port} of {host}: {error.strerror}") from error
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
+    return listening
+
+
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()
@@ -52,14 +61,7 @@ class HttpListener:
             ssl_certfile=settings.certificate,
         )
         config.load()
-        self._server, where = _Server(config), (settings.host, settings.http_port)
-        try:
-            self._socket = socket.create_server(
-                where, family=socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-            )
-        except OSError as error:
-            raise ServerError(f"cannot listen on {settings.address}:{settings.http_port}: {error.strerror}") from error
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
+        self._server, self._socket = _Server(config), listen_on(settings.host, settings.http_port or 0)
         self.address = f"http{'s' * config.is_ssl}://{settings.address}:{self._socket.getsockname()[1]}"
 
     async def start(self) -> None:
