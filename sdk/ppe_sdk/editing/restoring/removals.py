@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ppe_sdk.editing.parsing.parts import EYES, Part
+from ppe_sdk.editing.parsing.parts import EYES, MOUTH, Part
 from ppe_sdk.editing.photos.alignment import FaceFrame
-from ppe_sdk.editing.photos.image_ops import smoothstep, softened
+from ppe_sdk.editing.photos.image_ops import resized, smoothstep, softened
+from ppe_sdk.editing.restoring.complexion import like_own_skin
 from ppe_sdk.editing.restoring.square import Square
 from ppe_sdk.editing.restoring.tasks import Task
 
@@ -17,6 +18,10 @@ LEAST_GLASSES, LEAST_BEARD = 1.5e-4, 4e-4
 EYE, EYE_RADIUS, HIDDEN_EYES = 0.122 - 0.026j, 0.035, 0.5
 # Below this there is no chin to bring back, but a neck and clothes. A long beard has this much area there.
 CHIN, LONG_BEARD = 0.56, 4e-3
+# A jaw is widest at this height, and reaches so far to each side and so far below the lips.
+JAW_HEIGHT, JAW_WIDTH, BELOW_LIPS, USUAL_MOUTH = 0.08, 0.285, 0.145, 0.27j
+# In the logs of red, green and blue.
+JAW_SHADOW = np.array([0.28, 0.36, 0.4], np.float32)
 
 
 def remove_glasses(square: Square, strength: float) -> None:
@@ -45,7 +50,25 @@ def remove_beard(square: Square, strength: float, part: Callable[[np.ndarray], n
     jaw = smoothstep(y + 0.6 * x, 0.08, 0.15) * (1 - smoothstep(y, 0.62, 0.68)) * (1 - smoothstep(x, 0.34, 0.39))
     near = np.maximum(smoothstep(softened(beard, 0.012 * square.side), 0.01, 0.15), skin)
     change, gate = square.restored(Task.BEARD)
-    square.change(change, min(strength, 1) * meant * jaw * near * (1 - mouth) * (1 - others), gate)
+    own_skin = smoothstep(skin, 0.8, 0.98) * (1 - smoothstep(softened(beard, 0.02 * square.side), 0.01, 0.08))
+    own_skin *= smoothstep(y, 0.02, 0.06) * (1 - smoothstep(y, 0.3, 0.4))
+    shaven = like_own_skin(square.after + change, square.after, own_skin, gate, square.pixel_side)
+    shade = resized(_under_jaw(square) * smoothstep(softened(beard, 0.02 * square.side), 0.3, 0.8), len(shaven))
+    shaven *= np.exp(-(shade * gate)[..., None] * JAW_SHADOW)
+    square.change(shaven - square.after, min(strength, 1) * meant * jaw * near * (1 - mouth) * (1 - others), gate)
+
+
+def _under_jaw(square: Square) -> np.ndarray:
+    """The restorer draws no outline of a jaw that a full beard hid, so it gets a shadow where one usually lies."""
+    (lips,) = square.chances(MOUTH)
+    lips = square.places[lips > 0.5] if lips.max() > 0.5 else np.array([USUAL_MOUTH])
+    away = square.places - complex(lips.real.mean(), JAW_HEIGHT)
+    depth = np.percentile(lips.imag, 99) + BELOW_LIPS - JAW_HEIGHT
+    radius = (np.abs(away.real / JAW_WIDTH) ** 2.2 + np.abs(away.imag / depth) ** 2.2) ** (1 / 2.2)
+    turning_away = 0.3 * smoothstep(radius, 0.75, 0.98) + 0.7 * smoothstep(radius, 0.94, 1.04)
+    return (turning_away * (1 - 0.6 * smoothstep(radius, 1.04, 1.35)) * smoothstep(away.imag, 0.05, 0.25)).astype(
+        np.float32
+    )
 
 
 def upper_lip(places: np.ndarray) -> np.ndarray:

@@ -1,0 +1,45 @@
+"""Giving skin that the restorer drew the person's own colour and grain. Lengths are in sides of the face's frame."""
+
+import numpy as np
+
+from ppe_sdk.editing.photos.image_ops import luma, resized, softened, spread
+
+FLOOR = 12
+# Colours are compared over these blurs: that of the new skin, and that of the person's own nearby.
+NEW_BLUR, OWN_BLUR = 0.035, 0.05
+# New skin is at most this much lighter than the person's own, in the logs of levels. A jaw is lit less than a cheek.
+MOST_LIGHTER = -0.04
+# It takes this share of their hue, since cheeks are redder than a jaw.
+HUE_SHARE = 0.7
+# Grain lies between each of these blurs and the next.
+GRAIN_BLURS = (0.0008, 0.002, 0.005)
+
+
+def like_own_skin(drawn: np.ndarray, photo: np.ndarray, own: np.ndarray, is_new: np.ndarray, side: float) -> np.ndarray:
+    """The restorer leans towards the average skin, and draws it smooth. `own` is where the photo shows the person's."""
+    own = resized(own.astype(np.float32), len(photo))
+    if (own > 0.5).sum() < (0.05 * side) ** 2:
+        return drawn
+    logs, before = np.log(drawn.clip(0) + FLOOR), np.log(photo.clip(0) + FLOOR)
+    off = spread(logs, is_new**2, NEW_BLUR * side) - spread(before, own, OWN_BLUR * side)
+    lighter = luma(off)
+    change = HUE_SHARE * (lighter[..., None] - off) - np.maximum(lighter - MOST_LIGHTER, 0)[..., None]
+    return (
+        np.exp(logs + is_new[..., None] * (change + _missing_grain(luma(logs), luma(before), own, is_new, side)))
+        - FLOOR
+    )
+
+
+def _missing_grain(
+    drawn: np.ndarray, photo: np.ndarray, own: np.ndarray, is_new: np.ndarray, side: float
+) -> np.ndarray:
+    grain, random = np.zeros_like(drawn), np.random.default_rng(0)
+    for fine, coarse in zip(GRAIN_BLURS, GRAIN_BLURS[1:], strict=False):
+        noise, has, should = (
+            softened(field, fine * side) - softened(field, coarse * side)
+            for field in (random.standard_normal(drawn.shape, np.float32), drawn, photo)
+        )
+        if (is_new > 0.5).any():
+            lacking = np.median(np.square(should[own > 0.5])) - np.median(np.square(has[is_new > 0.5]))
+            grain += noise * np.sqrt(max(lacking, 0) / np.median(np.square(noise)))
+    return grain[..., None]
