@@ -124,7 +124,7 @@ assert np.array_equal(inherited(), expected)
 @pytest.mark.parametrize("backend", ["openvino", "onnxruntime"])
 def test_a_forked_child_edits_photos(bundle, portraits, tmp_path, backend):
     Image.fromarray(portraits[0][::2, ::2]).save(tmp_path / "me.png")
-    command = [sys.executable, "-c", FORKING, bundle.folder, backend, tmp_path / "me.png"]
+    command = [sys.executable, "-c", FORKING, bundle, backend, tmp_path / "me.png"]
     with subprocess.Popen(command, start_new_session=True) as program:
         try:
             assert program.wait(IDLE_TIMEOUT) == 0

@@ -7,11 +7,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from ppe_export.build import _add_graph
+from ppe_export.detector_file import detector_onnx
 from ppe_export.graphs import GRAPHS
 from ppe_export.graphs.spec import Networks
 from ppe_models.checkpoints.parsers import ParserCheckpoint
 from ppe_models.checkpoints.seeded import write_seeded_parser
-from ppe_sdk.bundle.layout import PARSER
+from ppe_sdk.bundle.layout import DETECTOR, PARSER
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.bundle.writer import amending_bundle, writing_bundle
 
@@ -60,6 +61,7 @@ def add_seeded_parser(bundle):
     with amending_bundle(bundle) as writer:
         parser = ParserCheckpoint(write_small_parser(bundle.parent / "seeded.parser.safetensors"))
         writer.add(PARSER, parser.digest, parser.path.read_bytes())
+        writer.add(DETECTOR, "test", detector_onnx())
         spec = replace(GRAPHS["parse"], precisions=("fp32",))
         _add_graph(
             writer, "parse", spec, Networks(writer.manifest.clip, parser=parser), "test", None, lambda step: None

@@ -60,7 +60,8 @@ def test_every_shipped_edit_has_the_settings_that_made_it():
     for one in shipped:
         wanted = asdict(recipes[one["text"]])
         assert one["record"]["coefficients"] == wanted["coefficients"]
-        assert all(one["record"].get(name, wanted[name]) == wanted[name] for name in wanted), one["text"]
+        made = {name: None if value == "auto" else value for name, value in one["record"].items()}
+        assert all(made.get(name, wanted[name]) == wanted[name] for name in wanted), one["text"]
 
 
 def test_one_command_gives_a_generator_the_standard_edits(ppe, tiny_bundle, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """One run of a job: list, skip what is finished, process, record, and sum up."""
 
+import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -18,6 +19,12 @@ from ppe_sdk.jobs.listing import Item, PassedOver
 from ppe_sdk.jobs.local import LocalExecutor
 from ppe_sdk.jobs.outputs import Output
 from ppe_sdk.jobs.summary import NAMED, Summary
+
+
+class _Bar(tqdm):
+    """tqdm's own lock is a named semaphore, about which a killed job would leave a warning."""
+
+    _lock = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -102,7 +109,7 @@ def _process(executor: Executor, job: Job, ledger: Ledger, output: Output, progr
     disable = None if progress_bar else True
     with (
         closing(executor.run(ledger.pending(job.reads_texts))) as results,
-        tqdm(total=total, initial=settled, unit=" items", disable=disable, leave=False, smoothing=0.05) as progress,
+        _Bar(total=total, initial=settled, unit=" items", disable=disable, leave=False, smoothing=0.05) as progress,
     ):
         for outcomes in results:
             ledger.record([output.store(outcome) for outcome in outcomes])

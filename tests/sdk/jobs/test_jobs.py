@@ -54,8 +54,8 @@ def test_no_input_is_overwritten(ppe, album, bundle):
 
 def test_a_saved_face_is_edited(ppe, album, bundle, editor):
     ppe("invert", "album/a.jpg", "-o", "a.face", "--bundle", bundle)
-    ppe("edit", "a.face", "older", "bald", "-o", "out.png", "--bundle", bundle)
-    np.testing.assert_array_equal(Image.open("out.png"), editor.edit("album/a.jpg", {"older": 1, "bald": 1}).image)
+    ppe("edit", "a.face", "older", "glasses", "-o", "out.png", "--bundle", bundle)
+    np.testing.assert_array_equal(Image.open("out.png"), editor.edit("album/a.jpg", {"older": 1, "glasses": 1}).image)
 
 
 def test_a_bad_file_shifts_no_row(ppe, album, bundle, embedder):
