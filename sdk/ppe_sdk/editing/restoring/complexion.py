@@ -1,5 +1,7 @@
 """Giving skin that the restorer drew the person's own colour and grain. Lengths are in sides of the face's frame."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ppe_sdk.editing.photos.image_ops import luma, resized, softened, spread
@@ -34,7 +36,7 @@ def _missing_grain(
     drawn: np.ndarray, photo: np.ndarray, own: np.ndarray, is_new: np.ndarray, side: float
 ) -> np.ndarray:
     grain, random = np.zeros_like(drawn), np.random.default_rng(0)
-    for fine, coarse in zip(GRAIN_BLURS, GRAIN_BLURS[1:], strict=False):
+    for fine, coarse in pairwise(GRAIN_BLURS):
         noise, has, should = (
             softened(field, fine * side) - softened(field, coarse * side)
             for field in (random.standard_normal(drawn.shape, np.float32), drawn, photo)
