@@ -6,6 +6,8 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from PIL import Image
+
 from ppe_sdk.bundle.reader import Bundle
 from ppe_server.core.admission import Admission
 from ppe_server.core.health import watch_health
@@ -17,7 +19,9 @@ from ppe_server.settings import ServerSettings
 
 SIGNAL_POLL_SECONDS = 0.1
 # The end of the grace, in which calls have been cancelled and the process ends.
-WIND_DOWN_SECONDS = 1.5
+WIND_DOWN_SECONDS = 2.5
+# Pillow then maps a large picture afresh. Reused memory it would have to clear, which holds up every other thread.
+PICTURE_BLOCK_BYTES = 2**27
 
 
 def run_server(
@@ -27,8 +31,9 @@ def run_server(
 
     `on_overdue` is called on another thread just before the grace ends, if the process is still there.
     """
+    Image.core.set_block_size(PICTURE_BLOCK_BYTES)
     wind_down = min(WIND_DOWN_SECONDS, settings.grace_seconds / 2)
-    watchdog = threading.Timer(settings.grace_seconds - wind_down / 2, on_overdue or (lambda: None))
+    watchdog = threading.Timer(settings.grace_seconds - 0.7 * wind_down, on_overdue or (lambda: None))
     watchdog.daemon = True
 
     async def serve_until_signalled() -> None:

@@ -71,6 +71,20 @@ def test_a_short_call_passes_endless_ones_which_take_turns_and_stop_when_abandon
     run(story)
 
 
+def test_long_work_gives_way_to_short_work_but_not_for_ever(monkeypatch):
+    async def story(opened, _):
+        monkeypatch.setattr(scheduler, "GIVE_WAY_SECONDS", 60)
+        with opened.short_work:
+            long = asyncio.create_task(opened.run(Call(seconds=9), pause))
+            assert not (await asyncio.wait([long], timeout=0.1))[0]
+        await long
+        monkeypatch.setattr(scheduler, "GIVE_WAY_SECONDS", 0.02)
+        with opened.short_work:
+            await opened.run(Call(seconds=9), pause)
+
+    run(story)
+
+
 def test_pixels_are_held_until_the_work_has_really_stopped_and_a_result_until_it_is_sent():
     began, may_end = threading.Event(), threading.Event()
 

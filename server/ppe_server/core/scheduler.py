@@ -1,7 +1,8 @@
 """Running calls' work on threads, so that long calls take turns and short ones pass them.
 
 There are three lanes, each with its own places. A call starts in the first, and moves on as its work adds up. In the
-last, calls take turns. Work moves or stops only where it calls `ppe_sdk.pacing.pause`.
+last, calls take turns. Those past the first also leave the cores to short work for a moment, if there is any.
+Work moves or stops only where it calls `ppe_sdk.pacing.pause`.
 """
 
 import asyncio
@@ -19,6 +20,10 @@ from ppe_server.core.pixel_budget import PixelBudget
 
 # The seconds of work after which a call leaves the first lane and the second; and the length of a turn in the last.
 LANE_ENDS, TURN_SECONDS = (0.2, 3.0), 0.5
+# Long work starts in the first lane too, and stays until it pauses. So that lane has this many times the places.
+FIRST_LANE_WIDTH = 4
+# Long work gives way for at most so long, and then runs for as long. One short call may hold gaps of the second length.
+GIVE_WAY_SECONDS, GAP_SECONDS = 0.4, 0.01
 # About what decoding costs. It is counted beforehand, so that a large picture never starts in the first lane.
 PIXELS_A_SECOND = 35e6
 # A result that waits to be sent takes at most this share of the memory that its picture took to edit.
@@ -35,6 +40,28 @@ class Call:
     seconds: float = 0
     # Closed once the answer has been sent.
     held: ExitStack = field(default_factory=ExitStack)
+
+
+class ShortWork:
+    """Enter it on the event loop, for as long as such work runs."""
+
+    def __init__(self) -> None:
+        self._running, self._ended = 0, 0.0
+
+    def __enter__(self) -> None:
+        self._running += 1
+
+    def __exit__(self, *exception: object) -> None:
+        self._running, self._ended = self._running - 1, time.monotonic()
+
+    def give_way(self) -> float:
+        """On a thread. Returns the time until which the caller may then run on, so that it is never starved."""
+        started = time.monotonic()
+        while self._running or time.monotonic() < self._ended + GAP_SECONDS:
+            if time.monotonic() > started + GIVE_WAY_SECONDS:
+                return time.monotonic() + GIVE_WAY_SECONDS
+            time.sleep(GAP_SECONDS)
+        return 0
 
 
 class _Lane:
@@ -64,11 +91,12 @@ class _Lane:
 class _Job:
     """`pause` runs on the work's thread, and all else on the event loop."""
 
-    def __init__(self, call: Call, lanes: list[_Lane]) -> None:
+    def __init__(self, call: Call, lanes: list[_Lane], short_work: ShortWork) -> None:
+        self._short_work, self._in_lane = short_work, ExitStack()
         self._call, self._lanes, self._loop = call, lanes, asyncio.get_running_loop()
         self._lane: _Lane | None = None
         self._moving: asyncio.Task | None = None
-        self._entered = self._until = 0.0
+        self._entered = self._until = self._runs_until = 0.0
         self.is_abandoned = False
 
     async def take_turn(self) -> None:
@@ -77,6 +105,8 @@ class _Job:
         if not self.is_abandoned:
             await self._lanes[number].enter(self._call.client)
             self._lane, self._entered = self._lanes[number], time.monotonic()
+            if number == 0:
+                self._in_lane.enter_context(self._short_work)
             left = LANE_ENDS[number] - self._call.seconds if number < len(LANE_ENDS) else TURN_SECONDS
             self._until = self._entered + left
         self._moving = None
@@ -85,6 +115,7 @@ class _Job:
         if lane := self._lane:
             self._lane = None
             self._call.seconds += time.monotonic() - self._entered
+            self._in_lane.close()
             lane.leave()
 
     def abandon(self) -> None:
@@ -96,18 +127,21 @@ class _Job:
         if not self.is_abandoned and time.monotonic() > self._until:
             with suppress(CancelledError):
                 asyncio.run_coroutine_threadsafe(self.take_turn(), self._loop).result()
+        if not self.is_abandoned and self._lane is not self._lanes[0] and time.monotonic() > self._runs_until:
+            self._runs_until = self._short_work.give_way()
         if self.is_abandoned:
             raise Abandoned
 
 
 class Scheduler:
     def __init__(self, places: int, budget: PixelBudget) -> None:
-        self._lanes = [_Lane(places) for _ in range(len(LANE_ENDS) + 1)]
+        self._lanes = [_Lane(FIRST_LANE_WIDTH * places), *(_Lane(places) for _ in LANE_ENDS)]
+        self.short_work = ShortWork()
         self._budget, self._threads = budget, ThreadPoolExecutor(MOST_THREADS)
 
     async def run[T](self, call: Call, work: Callable[[], T], pixels: int = 0, keeps_result: bool = False) -> T:
         """`work` decodes so many pixels. Cancelling this stops it at its next pause."""
-        reservation, job = await self._budget.reserve(pixels), _Job(call, self._lanes)
+        reservation, job = await self._budget.reserve(pixels), _Job(call, self._lanes, self.short_work)
         call.seconds += pixels / PIXELS_A_SECOND
         try:
             await job.take_turn()

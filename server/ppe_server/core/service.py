@@ -69,7 +69,8 @@ class Service:
             }
             self._places, budget = max(LEAST_THREADS, min(usable_cores(), MOST_THREADS)), PixelBudget(settings.pixels)
             metrics.pixels.set_function(lambda: budget.held)
-            self._run = opened.enter_context(closing(Scheduler(self._places, budget))).run
+            scheduler = opened.enter_context(closing(Scheduler(self._places, budget)))
+            self._run, self._short_work = scheduler.run, scheduler.short_work
             self._opened = opened.pop_all()
 
     def check(self) -> None:
@@ -169,7 +170,8 @@ class Service:
     async def _for_items(self, call: Call, graph: str, batched: BatchedCall, items: list) -> Sequence:
         if len(items) > FEW_ITEMS[graph]:
             return await self._run(call, partial(batched, items))
-        return await self._batchers[graph].submit(call.client, batched, items)
+        with self._short_work:
+            return await self._batchers[graph].submit(call.client, batched, items)
 
     async def _one_latent[T](self, call: Call, batched: Callable[[list], Sequence[T]], item: object) -> T:
         try:

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from urllib.parse import urlsplit
 
+import numpy as np
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -87,16 +88,18 @@ class Gate:
         async for chunk in request.stream():
             self._check_size(size := size + len(chunk))
             chunks.append(chunk)
-        if (
-            not is_form(request.headers)
-            and sum(chunk.count(b",") + chunk.count(b"[") for chunk in chunks) > MOST_JSON_VALUES
-        ):
+        if not is_form(request.headers) and sum(map(_separators, chunks)) > MOST_JSON_VALUES:
             raise TooLargeError(f"the request has more than {MOST_JSON_VALUES:,} commas and brackets: split it")
         return b"".join(chunks)
 
     def _check_size(self, size: int) -> None:
         if size > self._limit:
             raise TooLargeError(f"the request is larger than the {self._limit // 2**20} MB that the server takes")
+
+
+def _separators(json: bytes) -> int:
+    letters = np.frombuffer(json, np.uint8)
+    return int(np.count_nonzero((letters == ord(",")) | (letters == ord("["))))
 
 
 def check_own_page(headers: Headers, hosts: Collection[str]) -> None:

@@ -1,10 +1,10 @@
 """What every route reads in the same way: pictures as data URIs, filters as models, and the admitted call."""
 
-import base64
 import binascii
 from typing import Annotated
 from urllib.parse import unquote
 
+import pybase64
 from fastapi import Depends, Request
 from pydantic import Field
 
@@ -45,7 +45,7 @@ def read_data_uri(text: str, field: str) -> bytes:
         if not (is_data_uri(text) and start.lower().endswith(";base64")):
             raise InputError("a picture is given as data:image/jpeg;base64,... and no URL or path is opened")
         try:
-            return base64.b64decode(unquote(content), b"-_" if "-" in content or "_" in content else None)
+            return pybase64.b64decode(unquote(content), b"-_" if "-" in content or "_" in content else None)
         except (binascii.Error, ValueError) as error:
             raise InputError(f"the picture's base64 is damaged ({error})") from error
 

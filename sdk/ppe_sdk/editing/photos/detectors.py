@@ -12,6 +12,7 @@ from ppe_sdk.bundle.layout import DETECTOR
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.concurrency import Lock
 from ppe_sdk.errors import BundleError
+from ppe_sdk.pacing import pause
 
 LEAST_SCORE = 0.5
 
@@ -41,6 +42,7 @@ def opencv_detector(path: Path) -> Detector:
             cv2.utils.logging.setLogLevel(level)
 
     def detect(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        pause()
         with lock:
             found = network(len(picture)).detect(picture)[1]
         found = np.empty((0, 15)) if found is None else found
