@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ppe_sdk import InputError
 from ppe_sdk.clip.filters import ROBUST
+from ppe_sdk.errors import InputError
 from ppe_sdk.remote.addresses import is_loopback
 
 LOOPBACK = "127.0.0.1"
