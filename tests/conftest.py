@@ -23,9 +23,14 @@ from support.servers import serving
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 
-if "PYTEST_XDIST_WORKER" in os.environ:  # Threads that spin while they wait would take the other worker's core.
-    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    torch.set_num_threads(1)
+
+def pytest_configure(config):
+    """Threads that spin while they wait would take the other worker's core.
+
+    It is set before the workers start, so that they and the servers that they start round their sums alike.
+    """
+    if config.getoption("numprocesses"):
+        os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session", autouse=True)

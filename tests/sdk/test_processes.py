@@ -136,7 +136,8 @@ def test_a_forked_child_edits_photos(bundle, portraits, tmp_path, backend):
 def test_a_fork_while_an_engine_runs_raises_at_once(small_editor, monkeypatch):
     running, forked = threading.Event(), threading.Event()
     monkeypatch.setattr(
-        "ppe_sdk.runtimes.engine._run_in_batches", lambda *_: (running.set(), forked.wait(), {"w": np.ones((1, 24))})[2]
+        "ppe_sdk.runtimes.openvino.backend._Runner.run",
+        lambda *_: (running.set(), forked.wait(), {"w": np.ones((1, 24))})[2],
     )
     (thread := threading.Thread(target=small_editor.sample, args=[1])).start()
     try:
