@@ -23,6 +23,8 @@ class Step:
 Drawing = Direction | int
 Retouch = Restoration | Recolouring
 Operator = Drawing | Retouch
+# The kinds of the steps that a `Retouch` makes.
+RETOUCH_KINDS = ("colour", "retouch")
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,19 +83,15 @@ class Embedder(EngineOwner):
         self, images: Pictures, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
     ) -> list[Classification]:
         """The likeliest of the labels for each picture. Each label is put into the template's {}."""
-        classify_rows = self.classifier(labels, template=template, filter=filter)
-        return [result for rows in self._embedded(images, self._filter(filter)) for result in classify_rows(rows)]
+        chosen = self._filter(filter)
+        classify_rows = self._classifier(labels, template, chosen)
+        return [result for rows in self._embedded(images, chosen) for result in classify_rows(rows)]
 
     def classifier(
         self, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
     ) -> Callable[[np.ndarray], list[Classification]]:
         """What classifies rows that `embed_images` gave with the same filter."""
-        chosen, prompts = self._filter(filter), prompts_for(labels, template)
-        try:
-            vectors = self._label_cache.get()(tuple(prompts.values()), chosen)
-        except InputError as error:
-            raise InputError(f"a label cannot be used: {error}") from error
-        return partial(classify_embeddings, prompts=vectors, labels=tuple(prompts))
+        return self._classifier(labels, template, self._filter(filter))
 
     def find_writing(self, images: Pictures, *, filter: FilterChoice = None) -> list[Writing]:
         """How much writing each whole picture holds, and where: by the filter if that is a gate, else by `robust`."""
@@ -122,6 +118,16 @@ class Embedder(EngineOwner):
 
     def _filter(self, choice: FilterChoice) -> LoadedFilter:
         return self._filters.get()[self._default if choice is None else choice]
+
+    def _classifier(
+        self, labels: Sequence[str], template: str, chosen: LoadedFilter
+    ) -> Callable[[np.ndarray], list[Classification]]:
+        prompts = prompts_for(labels, template)
+        try:
+            vectors = self._label_cache.get()(tuple(prompts.values()), chosen)
+        except InputError as error:
+            raise InputError(f"a label cannot be used: {error}") from error
+        return partial(classify_embeddings, prompts=vectors, labels=tuple(prompts))
 
     def _embedded(self, images: Pictures, chosen: LoadedFilter) -> Iterator[np.ndarray]:
         for batch in self._batches(images, self.prepare):

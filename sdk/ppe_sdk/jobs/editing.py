@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from ppe_sdk.editing.interface import EditorLike
 from ppe_sdk.editing.masks import read_mask
 from ppe_sdk.editing.photos.face import FACE_ENDING, Face
-from ppe_sdk.editing.plan import Step
+from ppe_sdk.editing.plan import RETOUCH_KINDS, Step
 from ppe_sdk.editing.requests.reader import read_request
 from ppe_sdk.editing.result import Edit
 from ppe_sdk.errors import InputError
@@ -20,7 +20,6 @@ from ppe_sdk.jobs.job import Description, Job, Task, describe_job
 
 # The component that each kind of step depends on, where that is not a trained edit of its own.
 SOURCES = {"instant": "instant edits", "colour": "parser", "retouch": "restorer"}
-RETOUCHES = ("colour", "retouch")
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class EditJob(Job[EditorLike]):
             identity["kept and chosen"] = limits
         if "mask" in self.options:
             identity["mask"] = short_hash(read_mask(self.options["mask"]).tobytes())
-        if self.options["plain"] or any(step.kind not in RETOUCHES for step in steps):
+        if self.options["plain"] or any(step.kind not in RETOUCH_KINDS for step in steps):
             precisions = [component(f"precision {graph}") for graph in ("edit", "invert", "compare")]
             identity |= {
                 "generator": component("generator"),

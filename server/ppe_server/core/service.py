@@ -17,7 +17,7 @@ from ppe_sdk.clip.tokenizer import Tokenizer
 from ppe_sdk.editing.editor import Editor
 from ppe_sdk.editing.photos.face import Face
 from ppe_sdk.editing.photos.face_search import FoundFace
-from ppe_sdk.editing.plan import Step
+from ppe_sdk.editing.plan import RETOUCH_KINDS, Step
 from ppe_sdk.editing.result import Edit
 from ppe_sdk.embedding.classification import TEMPLATE, Classification
 from ppe_sdk.embedding.embedder import OVERSAMPLING, Embedder
@@ -91,7 +91,7 @@ class Service:
         """Of a photo, or of a latent."""
         if isinstance(source, np.ndarray) and not (options.like or options.mask or options.size):
             steps = await self.plan(call, edits, EditOptions(options.instant, plain=True))
-            if not any(step.kind in ("colour", "retouch") for step in steps):
+            if not any(step.kind in RETOUCH_KINDS for step in steps):
                 batched = batched_calls.EditLatents(self._editor, options.instant)
                 return await self._run(call, partial(encode, await self._one_latent(call, batched, (source, edits))))
 

@@ -131,6 +131,5 @@ async def _fields(request: Request) -> Any:
     if len(images) > 1:
         with blaming("image"):
             raise InputError(f"an edit takes one picture, not {len(images)}")
-    return {name: value for name, value in fields.items() if name != "image"} | dict(
-        zip(["image"], images, strict=False)
-    )
+    fields.pop("image", None)
+    return fields | {"image": images[0]} if images else fields

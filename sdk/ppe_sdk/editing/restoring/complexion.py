@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 
 from ppe_sdk.editing.photos.image_ops import luma, resized, softened, spread
+from ppe_sdk.editing.restoring.logs import to_levels, to_logs
 
-FLOOR = 12
 # Colours are compared over these blurs: that of the new skin, and that of the person's own nearby.
 NEW_BLUR, OWN_BLUR = 0.035, 0.05
 # New skin is at most this much lighter than the person's own, in the logs of levels. A jaw is lit less than a cheek.
@@ -22,14 +22,12 @@ def like_own_skin(drawn: np.ndarray, photo: np.ndarray, own: np.ndarray, is_new:
     own = resized(own.astype(np.float32), len(photo))
     if (own > 0.5).sum() < (0.05 * side) ** 2:
         return drawn
-    logs, before = np.log(drawn.clip(0) + FLOOR), np.log(photo.clip(0) + FLOOR)
+    logs, before = to_logs(drawn), to_logs(photo)
     off = spread(logs, is_new**2, NEW_BLUR * side) - spread(before, own, OWN_BLUR * side)
     lighter = luma(off)
     change = HUE_SHARE * (lighter[..., None] - off) - np.maximum(lighter - MOST_LIGHTER, 0)[..., None]
-    return (
-        np.exp(logs + is_new[..., None] * (change + _missing_grain(luma(logs), luma(before), own, is_new, side)))
-        - FLOOR
-    )
+    grain = _missing_grain(luma(logs), luma(before), own, is_new, side)
+    return to_levels(logs + is_new[..., None] * (change + grain))
 
 
 def _missing_grain(

@@ -50,10 +50,11 @@ def remove_beard(square: Square, strength: float, part: Callable[[np.ndarray], n
     jaw = smoothstep(y + 0.6 * x, 0.08, 0.15) * (1 - smoothstep(y, 0.62, 0.68)) * (1 - smoothstep(x, 0.34, 0.39))
     near = np.maximum(smoothstep(softened(beard, 0.012 * square.side), 0.01, 0.15), skin)
     change, gate = square.restored(Task.BEARD)
-    own_skin = smoothstep(skin, 0.8, 0.98) * (1 - smoothstep(softened(beard, 0.02 * square.side), 0.01, 0.08))
+    broad_beard = softened(beard, 0.02 * square.side)
+    own_skin = smoothstep(skin, 0.8, 0.98) * (1 - smoothstep(broad_beard, 0.01, 0.08))
     own_skin *= smoothstep(y, 0.02, 0.06) * (1 - smoothstep(y, 0.3, 0.4))
     shaven = like_own_skin(square.after + change, square.after, own_skin, gate, square.pixel_side)
-    shade = resized(_under_jaw(square) * smoothstep(softened(beard, 0.02 * square.side), 0.3, 0.8), len(shaven))
+    shade = resized(_under_jaw(square) * smoothstep(broad_beard, 0.3, 0.8), len(shaven))
     shaven *= np.exp(-(shade * gate)[..., None] * JAW_SHADOW)
     square.change(shaven - square.after, min(strength, 1) * meant * jaw * near * (1 - mouth) * (1 - others), gate)
 

@@ -6,10 +6,10 @@ import numpy as np
 from ppe_sdk.editing.parsing.parts import EYES, FEATURES, MOUTH, Part
 from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.photos.image_ops import luma, resized, smoothstep, softened, spread
+from ppe_sdk.editing.restoring.logs import to_levels, to_logs
 from ppe_sdk.editing.restoring.square import Square
 
 WHOLE_FACE = FaceFrame(0.08j, 0.9)
-FLOOR = 12
 # Detail finer than the first is pores, which stay. That up to the second is unevenness, and the rest is shading.
 PORES, UNEVENNESS = 0.002, 0.013
 # Unevenness is taken out by this share, unless it has so much contrast that it is the edge of a feature.
@@ -26,31 +26,31 @@ DETAIL_LOST = 0.6
 
 def remove_blemishes(square: Square, strength: float) -> None:
     plain, side = _plain_skin(square), square.pixel_side
-    logs = np.log(square.after.clip(0) + FLOOR)
+    logs = to_logs(square.after)
     paleness, spots = cv2.transform(logs, PALENESS), np.zeros_like(plain)
     for radius in SPOT_RADII:
         found = smoothstep(_hollowness(paleness, max(0.8 * radius * side, 1)), *SPOT_RANGE) * (plain > 0.8)
         spots = np.maximum(spots, np.minimum(4 * softened(found, radius * side), 1))
     around = spread(logs, plain * (1 - spots) ** 4, 0.006 * side)
-    healed = np.exp(logs + around - softened(logs, max(0.7 * PORES * side, 0.4))) - FLOOR
+    healed = to_levels(logs + around - softened(logs, max(0.7 * PORES * side, 0.4)))
     square.change((healed - square.after) * spots[..., None], min(strength, 1) * plain, DETAIL_LOST * spots)
 
 
 def smooth_skin(square: Square, strength: float) -> None:
     remove_blemishes(square, strength)
     plain, side = _plain_skin(square), square.pixel_side
-    logs = np.log(square.after.clip(0) + FLOOR)
+    logs = to_logs(square.after)
     fine = softened(logs, max(PORES * side, 0.5))
     uneven = fine - spread(fine, plain, UNEVENNESS * side)
     kept = smoothstep(softened(np.abs(luma(uneven)), 0.006 * side), 0.2 * EDGE, EDGE)
     taken = min(SMOOTHING * strength, 1) * (1 - 0.75 * kept)[..., None] * uneven
-    square.change(np.exp(logs - taken) - FLOOR - square.after, plain, 0)
+    square.change(to_levels(logs - taken) - square.after, plain, 0)
 
 
 def soften_lines(square: Square, strength: float) -> None:
     """A line is filled to the level of the skin on either side of it, and the ridge beside it is lowered."""
     plain, side = _plain_skin(square), square.pixel_side
-    logs = np.log(square.after.clip(0) + FLOOR)
+    logs = to_logs(square.after)
     fine = softened(logs, max(0.6 * PORES * side, 0.5))
     uneven = fine - spread(fine, plain, UNEVENNESS * side)
     gradients = [cv2.Sobel(luma(uneven), -1, *orders) for orders in ((1, 0), (0, 1))]
@@ -60,7 +60,7 @@ def soften_lines(square: Square, strength: float) -> None:
     lined = np.minimum(1.5 * softened(lined, 0.008 * side), 1)
     deep = smoothstep(softened(np.abs(luma(uneven)), 0.006 * side), 0.4 * EDGE, 1.3 * EDGE)
     taken = min(strength, 1.15) * (0.25 + 0.6 * lined) * (1 - 0.6 * deep)
-    square.change(np.exp(logs - taken[..., None] * uneven) - FLOOR - square.after, plain, 0.4 * DETAIL_LOST * lined)
+    square.change(to_levels(logs - taken[..., None] * uneven) - square.after, plain, 0.4 * DETAIL_LOST * lined)
 
 
 def _hollowness(field: np.ndarray, sigma: float) -> np.ndarray:
