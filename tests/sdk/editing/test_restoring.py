@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 
 from ppe_sdk import EditFailedError, Part
 from support.scenes import grown, scene
@@ -35,6 +36,19 @@ def test_a_thing_comes_off_and_the_rest_stays(editor, photo, parts, thing, part)
 @pytest.mark.parametrize("text", ["remove the glasses", "remove the beard"])
 def test_a_face_without_the_thing_is_left_alone(editor, photo, text):
     np.testing.assert_array_equal(editor.edit(photo, text).image, photo)
+
+
+def test_a_nearly_shaven_chin_is_not_smeared(editor, shared):
+    with pytest.raises(EditFailedError, match="too little of it"):
+        editor.edit(shared / "data" / "test-portraits" / "09.jpg", "remove the beard")
+
+
+def test_glasses_sit_about_both_eyes_of_a_tilted_head(editor, photo):
+    tilted = np.asarray(Image.fromarray(photo).rotate(20, Image.BICUBIC))
+    edit, irises = editor.edit(tilted, "glasses"), editor.parse(tilted) == Part.IRISES
+    frame = (edit.image.max(2) < 0.5 * tilted.max(2)) | (editor.parse(edit.image) == Part.GLASSES)
+    enclosed = cv2.connectedComponents(np.uint8(~grown(frame, 2)), connectivity=4)[1]
+    assert edit.steps[0].kind == "retouch" and len(set(enclosed[irises]) - {0, enclosed[0, 0]}) == 2
 
 
 def test_dark_lenses_are_refused(editor, photo):

@@ -17,6 +17,8 @@ from ppe_sdk.editing.photos.sighting import Sighting, filled, near, places
 SURROUNDINGS = (Part.BACKDROP, Part.CLOTHES)
 # An edit fades out over this margin of the frame, and begins over these distances from somebody else.
 BORDER_RANGE, OTHERS_RANGE = (0.004, 0.03), (0.012, 0.018)
+# One that brings nothing begins over these distances from the outline.
+OUTLINE_RANGE = (0.018, 0.04)
 # How far it keeps from a part that it holds, and over what distance it then begins.
 HELD_MARGINS = dict.fromkeys(EYES, (0.006, 0.016)) | dict.fromkeys(MOUTH, (0.002, 0.012))
 HELD_MARGIN = (0.003, 0.008)
@@ -69,17 +71,21 @@ def _masks_of(look: Look, photo: Sighting, drawing: Sighting, changed: np.ndarra
             if Part.GLASSES in look.brings
             else smoothstep(blurred(np.float32(1) * new, 0.012), 0.4, 1)
         )
+    else:  # The generator's outline is not the photo's, and where it moves, the backdrop would show within the face.
+        head *= 1 - near(photo.shown(SURROUNDINGS) | drawing.shown(SURROUNDINGS), *OUTLINE_RANGE)
     if look.redraws:
         arriving = near(photo.shown(look.redraws) | drawing.shown(look.redraws), 0.012, 0.04)
     if look.reach is not None:
         zone *= near(filled(drawing.chance(look.brings) > 0.2), look.reach, 3 * look.reach)
     if Part.HAIR in look.brings and not look.cuts:  # The old outline stays, or blurred backdrop would show within it.
         head *= 1 - drawing.near(SURROUNDINGS, 0, 0.008)
+        head *= drawing.near([Part.HAIR], 0.004, 0.02)  # It adds no skin.
     if look.cuts:
-        leaving = near((photo.chance([Part.HAIR]) > 0.2) & ~drawing.shown([Part.HAIR]), 0.012, 0.012)
+        leaving = near((photo.chance([Part.HAIR]) > 0.2) & ~drawing.shown([Part.HAIR]), 0.024, 0.016)
+        zone *= 1 - zones.ears(photo) * (1 - photo.near([Part.HAIR], 0.004, 0.01)) * photo.near([Part.SKIN], 0.01, 0.01)
         head, arriving = np.maximum(head, leaving), np.maximum(arriving, leaving)
         arriving = np.maximum(arriving, near(leaving > 0.5, 0, 0.07) * photo.chance([Part.SKIN]))  # Or a seam shows.
-        uncovered = leaving * smoothstep(drawing.chance([Part.BACKDROP]), 0.4, 0.8)
+        uncovered = (leaving > 0) * smoothstep(drawing.chance([Part.BACKDROP]), 0.4, 0.8)
     return zone * np.array([head, arriving * head, uncovered], np.float32)
 
 

@@ -9,25 +9,33 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ppe_sdk.editing.parsing.parts import Part
+from ppe_sdk.editing.parsing.parts import MOUTH, Part
 from ppe_sdk.editing.photos.blend_masks import Leeway, around_hairline, below_hairline, change_mask, measured_look
 from ppe_sdk.editing.photos.image_ops import blurred, colour_distance, dilated, resized, smoothstep, spread
 from ppe_sdk.editing.photos.looks import Look
+from ppe_sdk.editing.photos.matching import like_own_hair, like_own_lips
+from ppe_sdk.editing.photos.mouth import MOST_STRETCH, Lips, between_lips, follow_lips
 from ppe_sdk.editing.photos.optical_flow import FLOW_SIZE, flow_between, warped
 from ppe_sdk.editing.photos.paste_back import Layer
-from ppe_sdk.editing.photos.sighting import Sighting
+from ppe_sdk.editing.photos.shading import shading_change, without_folds
+from ppe_sdk.editing.photos.sighting import Sighting, near
 
 # Blurs are shares of the side, dilations are pixels, and differences are 8-bit levels.
 # The registration's blur is so wide that straight things stay straight.
 REGISTRATION_BLUR, MOVEMENT_BLUR, DETAIL_BLUR = 0.035, 0.012, 0.004
 # The photo's light is taken from where it differs from the render by about this much or less. The offset quiets black.
 LIGHTING_BLUR, LIGHTING_TOLERANCE, LIGHTING_OFFSET, LIGHTING_GAIN_RANGE = 0.07, 25, 10, (0.6, 1.5)
-EPSILON, BACKDROP_BLUR, TONE_BLUR = 1e-3, 0.015, 0.05
+EPSILON, BACKDROP_BLUR = 1e-3, 0.015
 # The photo's detail fades between these differences: from the unedited render, and of that render from the photo.
 NEW_RANGE, NEW_DILATION = (12.0, 45.0), 3
 MISFIT_RANGE, MISFIT_DILATION = (20.0, 42.0), 5
 # A misfit counts only this near to something new.
 NEAR_NEW_BLUR, NEAR_NEW_RANGE = 0.02, (0.08, 0.28)
+# Shading fades where the render is this unlike the photo.
+UNLIKE_RANGE = (25.0, 55.0)
+EXPRESSION_BLUR, FOLD_BLUR, LIP_MARGIN = 0.02, 0.0025, (0.002, 0.014)
+# A mouth that narrows by these ratios loses the photo's folds, and takes only the broad shading of the render.
+RELAXED_RANGE, CHEEK_BLUR = (1.02, 1.15), 0.012
 # A photo is grey if no pixel's channels differ by this much.
 GREY_TOLERANCE = 3
 TO_GREY = np.tile(np.array([0.299, 0.587, 0.114], np.float32), (3, 1))
@@ -54,24 +62,62 @@ class Compositor:
         leeway = Leeway.of(
             [look or measured_look(self._seen, distance) for look in looks], self._seen, drawing, distance
         )
-        if all(look and look.keeps_tone for look in looks):
-            tint = spread(small_after - self._small_before, leeway.allowed, TONE_BLUR * FLOW_SIZE)
-            after, small_after = after - resized(tint, self._size), small_after - tint
-            distance = colour_distance(small_after, self._small_before)
+        if len(finest := [look.shading for look in looks if look and look.shading is not None]) == len(looks):
+            return self._shading(after, leeway.allowed, min(finest))
+        if all(look and Part.LIPS in look.redraws for look in looks):
+            own, drawn = Lips.of(self._seen, self._crop), Lips.of(drawing, after)
+            if own and drawn and drawn.width < MOST_STRETCH * own.width:
+                return self._expression(after, drawing, leeway.allowed, own, drawn.as_thick_as(own))
+        if all(looks) and any(look and Part.HAIR in look.brings for look in looks):
+            light = self._lighting * np.float32(self._gain)
+            after = like_own_hair(after * light, drawing, self._crop, self._seen) / light
+            small_after = _small(after)
         mask = change_mask(distance * leeway.allowed) * leeway.allowed
         shift = self._movement(cv2.convertScaleAbs(after), mask, leeway.is_hair)
         new = np.maximum(self._new_content(small_after, shift, mask, leeway.allowed), leeway.arriving)
-        mask = np.maximum(mask, new)
+        mask = new + (mask - new).clip(0) * (1 - leeway.uncovered)
         added = resized(mask, self._size)[..., None] * after
         added -= resized(mask - new, self._size)[..., None] * warped(self._before, shift)
         added *= self._lighting
         if leeway.uncovered.any():
-            added += resized(leeway.uncovered, self._size)[..., None] * (self._backdrop() - after * self._lighting)
+            added += resized(leeway.uncovered * new, self._size)[..., None] * (
+                self._backdrop() - after * self._lighting
+            )
+        return self._finished(shift, new, added, mask)
+
+    def _shading(self, after: np.ndarray, allowed: np.ndarray, finest: float) -> Layer:
+        """The photo moves as the render did, and takes its new light and shade. No colour or detail is replaced."""
+        allowed = allowed * (1 - smoothstep(blurred(dilated(self._misfit, NEW_DILATION), DETAIL_BLUR), *UNLIKE_RANGE))
+        movement = blurred(flow_between(after, self._before), MOVEMENT_BLUR)
+        shift = movement * (blurred(allowed, MOVEMENT_BLUR) * allowed)[..., None]
+        moved = warped(self._crop, shift)
+        added = moved * shading_change(moved, warped(self._before, movement), after, allowed, finest)
+        return self._finished(shift, np.zeros_like(allowed), added / np.float32(self._gain), allowed)
+
+    def _expression(self, after: np.ndarray, drawing: Sighting, allowed: np.ndarray, own: Lips, drawn: Lips) -> Layer:
+        """As `_shading`, with the photo's own lips. Only what shows between them is the generator's."""
+        movement = blurred(flow_between(after, self._before), EXPRESSION_BLUR)
+        shift = follow_lips(movement * blurred(allowed, MOVEMENT_BLUR)[..., None], own, drawn) * allowed[..., None]
+        moved, before = warped(self._crop, shift), warped(self._before, shift)
+        lips = drawing.shown(MOUTH) | (warped(self._seen.chance(MOUTH), shift) > 0.5)
+        bare = allowed * (1 - near(lips, *LIP_MARGIN)) * (1 - warped(self._seen.chance([Part.BEARD]), shift))
+        if (relaxed := float(smoothstep(own.width / drawn.width, *RELAXED_RANGE))) > 0:
+            change = shading_change(moved, before, after, bare, CHEEK_BLUR)
+            change += relaxed * without_folds(moved, bare * drawn.smile_folds())
+        else:
+            change = shading_change(moved, before, after, bare, FOLD_BLUR)
+        added = moved * change / np.float32(self._gain)
+        new = between_lips(drawing, own, drawn) * allowed
+        inside = like_own_lips(after * self._lighting, drawing, self._crop / np.float32(self._gain), self._seen)
+        added += resized(new, self._size)[..., None] * (inside - added)
+        return self._finished(shift, new, added, allowed)
+
+    def _finished(self, shift: np.ndarray, new: np.ndarray, added: np.ndarray, mask: np.ndarray) -> Layer:
         return Layer(shift, 1 - new, cv2.transform(added, TO_GREY) if self._is_grey else added, mask)
 
     def _backdrop(self) -> np.ndarray:
         """The photo's own, carried on behind the person. The generator's is only a likeness of it."""
-        clear = self._seen.chance([Part.BACKDROP]) ** 4 * (1 - self._seen.near([Part.HAIR], 0.012, 0.01))
+        clear = self._seen.chance([Part.BACKDROP]) ** 4 * (1 - self._seen.near([Part.HAIR], 0.024, 0.01))
         return resized(spread(_small(self._crop), clear, BACKDROP_BLUR * FLOW_SIZE), self._size) / np.float32(
             self._gain
         )

@@ -36,18 +36,26 @@ def draw(plan: EditPlan, photo: Sighting, name: str, render: Callable[[EditPlan]
             raise EditFailedError(f"{_asked(step)} cannot be drawn on {name}: {cause}")
     if not steps:
         return None
-    tried = steps.copy()
+    tried = [(_boosted(step, 1), operator) for step, operator in steps]
     for attempt in range(len(BOOSTS) + 1):
         draft = render(EditPlan(tuple(tried), ()))
         if cut := next((step for step, _ in steps if _is_cut_off(step, photo, draft.seen)), None):
             raise EditFailedError(f"{_asked(cut)} cannot be drawn on {name}: {PAST_THE_SQUARE}")
-        lacking = [place for place, (step, _) in enumerate(steps) if _is_faint(step, photo, draft.seen, attempt == 0)]
+        lacking = [place for place, (step, _) in enumerate(steps) if _is_faint(step, draft.seen, attempt == 0)]
         if not lacking:
+            for step, _ in steps:
+                if (look := look_of(step)) and (cause := look.flaw(photo, draft.seen)):
+                    raise EditFailedError(f"{_asked(step)} cannot be drawn on {name}: {cause}")
             return draft
         for place in lacking * (attempt < len(BOOSTS)):
             step, operator = steps[place]
-            tried[place] = (replace(step, strength=BOOSTS[attempt] * step.strength), operator)
+            tried[place] = (_boosted(step, BOOSTS[attempt]), operator)
     raise EditFailedError(f"{_asked(steps[lacking[0]][0])} did not take on {name}: the generator cannot draw it there")
+
+
+def _boosted(step: Step, boost: float) -> Step:
+    look = look_of(step)
+    return replace(step, strength=boost * step.strength * (look.strength if look else 1))
 
 
 def _is_had(step: Step, photo: Sighting) -> bool:
@@ -55,10 +63,10 @@ def _is_had(step: Step, photo: Sighting) -> bool:
     return bool(look and look.gauge and look.gauge.measure(photo) >= look.gauge.already)
 
 
-def _is_faint(step: Step, photo: Sighting, drawing: Sighting, with_margin: bool) -> bool:
+def _is_faint(step: Step, drawing: Sighting, with_margin: bool) -> bool:
     if (look := look_of(step)) is None or look.gauge is None or abs(step.strength) < WHOLE:
         return False
-    return look.gauge.surplus(photo, drawing) < with_margin * look.gauge.margin
+    return look.gauge.measure(drawing) < look.gauge.enough + with_margin * look.gauge.margin
 
 
 def _is_cut_off(step: Step, photo: Sighting, drawing: Sighting) -> bool:

@@ -71,6 +71,13 @@ def spread(values: np.ndarray, weights: np.ndarray, sigma: float) -> np.ndarray:
     return scaled_to(sums[..., :-1] / sums[..., -1:], weights.shape[:2]).reshape(values.shape)
 
 
+def coherence(field: np.ndarray, sigma: float) -> np.ndarray:
+    """From 0 to 1: how far its gradients nearby agree. Pores and spots run every way, and lines one way."""
+    gradients = [cv2.Sobel(field, -1, *orders) for orders in ((1, 0), (0, 1))]
+    xx, yy, xy = (softened(gradients[a] * gradients[b], sigma) for a, b in ((0, 0), (1, 1), (0, 1)))
+    return np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-3)
+
+
 def shrunk(pixels: np.ndarray, scale: float) -> np.ndarray:
     height, width = (max(round(length * scale), 1) for length in pixels.shape[:2])
     return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)

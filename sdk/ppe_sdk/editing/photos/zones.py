@@ -38,6 +38,12 @@ def face(seen: Sighting) -> np.ndarray:
     return (1 - near(~seen.shown(FACE), 0, 0.015)) * (1 - ears(seen)) * (1 - seen.near([Part.HAIR], 0.015, 0.04))
 
 
+def above_jaw(seen: Sighting) -> np.ndarray:
+    """The parser does not tell the jaw from the neck, so this ends well before it."""
+    x, y = places()
+    return face(seen) * (1 - smoothstep(np.hypot(x / 0.27, y.clip(0) / 0.4), 0.62, 0.85) * smoothstep(y, 0.05, 0.18))
+
+
 def below_eyes(seen: Sighting) -> np.ndarray:
     return face(seen) * smoothstep(places()[1], -0.015, 0.07) * (1 - seen.near([Part.GLASSES], 0.005, 0.03))
 
@@ -57,7 +63,10 @@ def own_hair(seen: Sighting) -> np.ndarray:
 
 def forehead(seen: Sighting) -> np.ndarray:
     """With the hair that falls on it."""
-    return seen.near(FACE, 0.06, 0.06) * (1 - smoothstep(places()[1], -0.04, 0.04)) * hair(seen)
+    x, y = places()
+    temples = smoothstep(x, 0.2, 0.26) * smoothstep(y, -0.22, -0.12)
+    zone = seen.near(FACE, 0.06, 0.08) * (1 - smoothstep(y, -0.06, 0.0)) * (1 - temples) * hair(seen)
+    return zone * (1 - seen.near([Part.BACKDROP], 0.004, 0.025))
 
 
 def ears(seen: Sighting) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The edits that the restorer makes, by the attributes that ask for them."""
+"""The edits that are made on the photo's own pixels, by the attributes that ask for them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ from ppe_sdk.editing.parsing.person import Person
 from ppe_sdk.editing.photo_engines import photo_engine
 from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.editing.requests.names import canonical_name
+from ppe_sdk.editing.restoring.glasses import add_glasses
 from ppe_sdk.editing.restoring.removals import EYE_BAND, JAW, remove_beard, remove_glasses, upper_lip
 from ppe_sdk.editing.restoring.skin import WHOLE_FACE, remove_blemishes, smooth_skin, soften_lines
 from ppe_sdk.editing.restoring.square import Square
@@ -33,7 +34,7 @@ _GLASSES, _BEARD = Restoration(EYE_BAND, remove_glasses), Restoration(JAW, remov
 _BLEMISHES = Restoration(WHOLE_FACE, remove_blemishes)
 # For each attribute: what makes less of it, and what makes more. None is left to the generator.
 RESTORATIONS: dict[str, tuple[Restoration | None, Restoration | None]] = {
-    "with glasses": (_GLASSES, None),
+    "with glasses": (_GLASSES, Restoration(EYE_BAND, add_glasses)),
     "sunglasses": (_GLASSES, None),
     "beard": (_BEARD, None),
     "goatee": (_BEARD, None),

@@ -5,8 +5,9 @@ import numpy as np
 
 from ppe_sdk.editing.parsing.parts import EYES, FEATURES, MOUTH, Part
 from ppe_sdk.editing.photos.alignment import FaceFrame
-from ppe_sdk.editing.photos.image_ops import luma, resized, smoothstep, softened, spread
-from ppe_sdk.editing.restoring.logs import to_levels, to_logs
+from ppe_sdk.editing.photos.image_ops import coherence, luma, resized, smoothstep, softened, spread
+from ppe_sdk.editing.photos.logs import to_levels, to_logs
+from ppe_sdk.editing.restoring.complexion import missing_grain
 from ppe_sdk.editing.restoring.square import Square
 
 WHOLE_FACE = FaceFrame(0.08j, 0.9)
@@ -19,7 +20,7 @@ SPOT_RADII, SPOT_RANGE = (0.003, 0.0055, 0.009), (0.011, 0.02)
 # From the logs of red, green and blue to how pale a place is: both blood and melanin absorb green.
 PALENESS = np.array([[-0.45, 1.2, 0.1]], np.float32)
 # A place is lined as far as its gradients agree, through this range.
-LINE_RANGE = (0.2, 0.5)
+LINE_RANGE, FINE_LINE_RANGE, LINE_WIDTH = (0.25, 0.55), (0.25, 0.6), 0.01
 # So much of the photo's finest detail goes with a line or a spot.
 DETAIL_LOST = 0.6
 
@@ -38,7 +39,7 @@ def remove_blemishes(square: Square, strength: float) -> None:
 
 def smooth_skin(square: Square, strength: float) -> None:
     remove_blemishes(square, strength)
-    plain, side = _plain_skin(square), square.pixel_side
+    plain, side = _plain_skin(square) * _off_contours(square), square.pixel_side
     logs = to_logs(square.after)
     fine = softened(logs, max(PORES * side, 0.5))
     uneven = fine - spread(fine, plain, UNEVENNESS * side)
@@ -49,18 +50,19 @@ def smooth_skin(square: Square, strength: float) -> None:
 
 def soften_lines(square: Square, strength: float) -> None:
     """A line is filled to the level of the skin on either side of it, and the ridge beside it is lowered."""
-    plain, side = _plain_skin(square), square.pixel_side
+    plain, side = _plain_skin(square) * _off_contours(square), square.pixel_side
     logs = to_logs(square.after)
-    fine = softened(logs, max(0.6 * PORES * side, 0.5))
-    uneven = fine - spread(fine, plain, UNEVENNESS * side)
-    gradients = [cv2.Sobel(luma(uneven), -1, *orders) for orders in ((1, 0), (0, 1))]
-    xx, yy, xy = (softened(gradients[a] * gradients[b], 0.008 * side) for a, b in ((0, 0), (1, 1), (0, 1)))
-    # Pores run every way, and lines one way.
-    lined = smoothstep(np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-3), *LINE_RANGE)
-    lined = np.minimum(1.5 * softened(lined, 0.008 * side), 1)
-    deep = smoothstep(softened(np.abs(luma(uneven)), 0.006 * side), 0.4 * EDGE, 1.3 * EDGE)
-    taken = min(strength, 1.15) * (0.25 + 0.6 * lined) * (1 - 0.6 * deep)
-    square.change(to_levels(logs - taken[..., None] * uneven) - square.after, plain, 0.4 * DETAIL_LOST * lined)
+    smooth = softened(logs, PORES * side)
+    fine, broad = logs - smooth, smooth - spread(smooth, plain, LINE_WIDTH * side)
+    is_fine, is_broad = (
+        np.minimum(1.5 * softened(smoothstep(coherence(luma(band), 0.007 * side), *limits), 0.004 * side), 1)
+        for band, limits in ((softened(fine, 0.6), FINE_LINE_RANGE), (broad, LINE_RANGE))
+    )
+    deep = smoothstep(softened(np.abs(luma(broad)), 0.006 * side), 0.4 * EDGE, 1.3 * EDGE)
+    taken = (0.65 * is_fine)[..., None] * fine + ((0.1 + 0.68 * is_broad) * (1 - 0.35 * deep))[..., None] * broad
+    filled = logs - min(strength, 1.15) * taken
+    grain = is_broad[..., None] * missing_grain(luma(filled), luma(logs), plain * (1 - is_fine), plain * is_broad, side)
+    square.change(to_levels(filled + grain) - square.after, plain, DETAIL_LOST * is_fine)
 
 
 def _hollowness(field: np.ndarray, sigma: float) -> np.ndarray:
@@ -68,6 +70,16 @@ def _hollowness(field: np.ndarray, sigma: float) -> np.ndarray:
     smooth = softened(field, sigma)
     xx, yy, xy = (cv2.Sobel(smooth, -1, *orders, scale=sigma**2 / 4) for orders in ((2, 0), (0, 2), (1, 1)))
     return (xx + yy) / 2 - 1.5 * np.hypot((xx - yy) / 2, xy)
+
+
+def _off_contours(square: Square) -> np.ndarray:
+    """The jaw and the sides of the nose are lines too, but they give the face its shape."""
+    x, y = square.places.real, square.places.imag
+    eyes, mouth = square.chances(EYES, MOUTH)
+    middle = np.average(x, weights=eyes / (eyes.sum() + 1e-9) + 2 * mouth / (mouth.sum() + 1e-9) + 1e-12)
+    nose = 1 - smoothstep(np.hypot((x - middle) / 0.075, (y - 0.07) / 0.11), 0.7, 1.15)
+    jaw = smoothstep(square.jaw_radius(), 0.66, 0.84) * smoothstep(y, 0.14, 0.26)
+    return resized(((1 - 0.85 * nose) * (1 - 0.9 * jaw)).astype(np.float32), len(square.after))
 
 
 def _bare_skin(square: Square) -> np.ndarray:

@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from ppe_sdk.editing.parsing.parts import Part
+from ppe_sdk.editing.parsing.parts import MOUTH, Part
 from ppe_sdk.editing.parsing.person import Person
 from ppe_sdk.editing.parsing.views import PADDING
 from ppe_sdk.editing.photo_engines import RESTORE_SIZE
@@ -23,6 +23,8 @@ from ppe_sdk.runtimes.engine import Engine
 LEAST_SIDE = 200
 # Of the parser's chances and all masks.
 MASK_SIZE = RESTORE_SIZE // 2
+# A jaw is widest at this height, and reaches so far to each side and so far below the lips.
+JAW_HEIGHT, JAW_WIDTH, BELOW_LIPS, USUAL_MOUTH = 0.08, 0.285, 0.145, 0.27j
 
 
 @dataclass(eq=False)
@@ -71,6 +73,14 @@ class Square:
 
     def area(self, chance: np.ndarray) -> float:
         return float((chance > 0.5).sum() / self.side**2)
+
+    def jaw_radius(self) -> np.ndarray:
+        """1 where the outline of a jaw usually lies, and less within it. The parser does not tell it from the neck."""
+        (lips,) = self.chances(MOUTH)
+        lips = self.places[lips > 0.5] if lips.max() > 0.5 else np.array([USUAL_MOUTH])
+        away = self.places - complex(lips.real.mean(), JAW_HEIGHT)
+        depth = np.percentile(lips.imag, 99) + BELOW_LIPS - JAW_HEIGHT
+        return (np.abs(away.real / JAW_WIDTH) ** 2.2 + np.abs(away.imag / depth) ** 2.2) ** (1 / 2.2)
 
     def failure(self, what: str, why: str) -> EditFailedError:
         return EditFailedError(f"{what} {self.person.name}: {why}")

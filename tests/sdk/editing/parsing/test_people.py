@@ -37,7 +37,7 @@ def test_faces_are_listed_from_left_to_right(editor, group):
     assert all(0.8 <= face.score <= 1 for face in faces) and editor.faces(scene((300, 200))) == []
 
 
-@pytest.mark.parametrize("text", ["pink hair", "older", "curly hair"])
+@pytest.mark.parametrize("text", ["pink hair", "older", "a beard"])
 @pytest.mark.parametrize("chosen", [[1], [2, 0]])
 def test_nobody_else_changes(editor, group, text, chosen):
     picture, owners = group

@@ -1,7 +1,8 @@
+import cv2
 import numpy as np
 import pytest
 
-from ppe_sdk import EditFailedError, Part
+from ppe_sdk import EditFailedError, Part, read_picture
 from ppe_sdk.editing.direction import Direction
 from support.scenes import grown, scene
 
@@ -53,11 +54,41 @@ def test_a_face_that_needs_more_gets_more_or_an_error(editor, face, monkeypatch)
 
     usual = Direction.offsets_for
     answer_only_from(1.5)
-    assert (editor.parse(editor.edit(face, "glasses").image) == Part.GLASSES).sum() > 2000
+    assert (editor.parse(editor.edit(face, "a beard").image) == Part.BEARD).sum() > 2000
     assert asked == [1, 1.3, 1.7]
     answer_only_from(5)
-    with pytest.raises(EditFailedError, match=r"'with glasses' did not take on the face at \(3\d\d, \d+\)"):
-        editor.edit(face, "glasses")
+    with pytest.raises(EditFailedError, match=r"'beard' did not take on the face at \(3\d\d, \d+\)"):
+        editor.edit(face, "a beard")
+
+
+@pytest.mark.parametrize("text", ["older", "younger", "smiling"])
+def test_the_outline_of_a_real_face_stays(editor, shared, text):
+    """The generator moves the jaw of this one, against a white backdrop."""
+    photo = np.asarray(read_picture(shared / "data" / "train-portraits" / "087.jpg"))
+    change, parts = changed(editor.edit(photo, text), photo), editor.parse(photo)
+    assert change.sum() > 2000 and not change[grown(parts == Part.BACKDROP, 5)].any()
+
+
+def test_a_smile_keeps_a_moustache(editor, shared):
+    photo = np.asarray(read_picture(shared / "data" / "train-portraits" / "287.jpg"))
+    smiling = editor.edit(photo, "smiling").image
+    before, after = editor.parse(photo), editor.parse(smiling)
+
+    def detail(picture, parts):
+        return np.abs(cv2.Laplacian(picture[..., 1], cv2.CV_32F))[grown(parts == Part.BEARD, -3)].mean()
+
+    assert (after == Part.TEETH).sum() > 400 and detail(smiling, after) > 0.7 * detail(photo, before)
+
+
+def test_a_face_with_no_smile_keeps_its_mouth(editor, shared):
+    assert not editor.edit(shared / "data" / "train-portraits" / "218.jpg", "no smile").mask.any()
+
+
+def test_a_fringe_takes_the_colour_of_the_hair(editor, shared):
+    photo = np.asarray(read_picture(shared / "data" / "train-portraits" / "087.jpg"))
+    edited, parts = editor.edit(photo, "bangs").image, editor.parse(photo)
+    fringe = grown((editor.parse(edited) == Part.HAIR) & (parts == Part.SKIN), -5)
+    np.testing.assert_allclose(edited[fringe].mean(0), photo[parts == Part.HAIR].mean(0), atol=20)
 
 
 def test_a_covered_mouth_is_refused(editor, photo):
@@ -73,6 +104,9 @@ def test_a_covered_mouth_is_refused(editor, photo):
     [
         ("train-portraits/083.jpg", "short hair", "runs past the square"),
         ("train-portraits/083.jpg", "bald", "runs past the square"),
+        ("train-portraits/404.jpg", "bald", "the skull comes out misshapen"),
+        ("train-portraits/218.jpg", "bangs", "cannot be made to match"),
+        ("train-portraits/404.jpg", "bangs", "too short or too thin"),
         ("test-portraits/46.jpg", "curly hair", "the head is covered"),
     ],
 )
