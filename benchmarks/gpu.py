@@ -18,7 +18,7 @@ from torch import Tensor
 from benchmarks.published_stylegan2 import PublishedStyleGAN2
 from benchmarks.timing import ms, race, table
 from ppe_export.build import build_bundle
-from ppe_models.checkpoints.clip import load_clip
+from ppe_models.checkpoints.clip import clip_of
 from ppe_models.checkpoints.seeded import CONFIG_F, seeded_stylegan2, write_seeded_clip, write_seeded_parser
 from ppe_models.device import choose_device
 from ppe_models.networks.generator import to_bytes
@@ -44,7 +44,7 @@ def published_forms(name: str, bundle: Bundle, state: dict[str, Tensor], device:
     if name == "edit":
         generator = PublishedStyleGAN2({key: value.to(device) for key, value in state.items()})
     else:
-        clip = load_clip(bundle.manifest.clip).to(device, dtype)
+        clip = clip_of(bundle.manifest.clip).network().to(device, dtype)
 
     def forward(given: Tensor) -> Tensor:
         if name == "image":
@@ -90,7 +90,10 @@ def rows(
                     yield name, "", backend, "", "", "", str(error)
             for size in sizes:
                 inputs = graph.probe_inputs(size)
-                first, calls = next(iter(inputs.values())), CALLS_OF_ONE_ROW if size == 1 else 1
+                first, calls = (
+                    inputs["pixels" if name == "image" else next(iter(inputs))],
+                    CALLS_OF_ONE_ROW if size == 1 else 1,
+                )
                 runs: dict[str, Callable[[], object]] = {
                     f"published, {form}": partial(_through, forward, first, PUBLISHED_BATCH[name], device)
                     for form, forward in forms.items()

@@ -19,10 +19,10 @@ from benchmarks.mobile_release import compile_release
 from benchmarks.published_stylegan2 import PublishedStyleGAN2
 from benchmarks.timing import ms, race, table
 from ppe_export.build import build_bundle
-from ppe_models.checkpoints.clip import load_clip
+from ppe_models.checkpoints.clip import clip_of
 from ppe_models.checkpoints.generators import load_generator
 from ppe_models.checkpoints.seeded import seeded_stylegan2
-from ppe_models.networks.clip import ImageTower, TextTower, tokens_of
+from ppe_models.networks.clip import ImageTower, TextTower
 from ppe_models.networks.generator import to_bytes
 from ppe_sdk import Editor, Embedder
 from ppe_sdk.files import home
@@ -84,7 +84,8 @@ def _stylegan2(bench: Bench) -> Rows:
 
 
 def _clip(bench: Bench) -> Rows:
-    model, preprocess = load_clip(), open_clip.image_transform(224, is_train=False)
+    clip = clip_of()
+    model, preprocess = clip.network(), open_clip.image_transform(224, is_train=False)
     session = _plainly_exported(model.visual, torch.zeros(BATCH, 3, 224, 224), bench.scratch / "visual.onnx")
     images, words = ImageTower(model), TextTower(model)
     image_bytes, text_bytes = (2 * sum(part.numel() for part in tower.blocks.parameters()) for tower in (images, words))
@@ -118,7 +119,7 @@ def _clip(bench: Bench) -> Rows:
             yield _row(work, ours, "open_clip", eager, least)
         for texts in (bench.texts(BATCH), bench.texts(1)):
             ours, eager = race(partial(embedder.embed_texts, texts), partial(eager_texts, texts))
-            least = sum(floor(partial(words, tokens_of([text]))) for text in texts)
+            least = sum(floor(partial(words, clip.tokens([text]))) for text in texts)
             yield _row(
                 f"CLIP, short texts: {len(texts)}", ours, "open_clip", eager, max(least, text_bytes / peak_bytes())
             )

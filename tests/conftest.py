@@ -12,7 +12,7 @@ from hypothesis import settings
 
 from ppe_cli.main import main
 from ppe_export.build import build_bundle
-from ppe_models.checkpoints.clip import load_clip
+from ppe_models.checkpoints.clip import clip_of
 from ppe_models.checkpoints.seeded import seeded_stylegan2, write_seeded_clip
 from ppe_models.networks.e4e import E4E
 from ppe_sdk import Editor, Embedder
@@ -129,7 +129,7 @@ def embedder(bundle):
 
 @pytest.fixture(scope="session")
 def reference_clip():
-    return load_clip()
+    return clip_of().network()
 
 
 @pytest.fixture(scope="session")

@@ -11,15 +11,29 @@ rm sdk/ppe_sdk/data/edits/*.safetensors
 ppe train all --out sdk/ppe_sdk/data/edits
 ppe train encoder --out models/ppe_models/data/mobile.encoder.safetensors
 
-# The filters were trained with the words and fonts of these Debian 12 packages, and matplotlib's fonts:
+# The filters were trained with matplotlib's fonts, and the words and fonts of these Debian 12 packages:
 #   wamerican fonts-breip fonts-bwht fonts-comic-neue fonts-dancingscript fonts-dejavu-core fonts-dkg-handwriting
 #   fonts-dustin fonts-ecolier-court fonts-femkeklaver fonts-freefont-ttf fonts-humor-sans fonts-kaushanscript
 #   fonts-kristi fonts-league-spartan fonts-leckerli-one fonts-liberation fonts-lobster fonts-open-sans
 #   fonts-roboto-unhinted fonts-rufscript fonts-sjfonts fonts-tomsontalks
-sources=("$data"/train-{flickr,imagenet-1000,imagenet-200} --words /usr/share/dict/words)
+# The gates also had these:
+#   fonts-bebas-neue fonts-cabin fonts-lato fonts-noto-cjk fonts-noto-core fonts-quicksand fonts-vollkorn
+sources=("$data"/train-{flickr,imagenet-1000,imagenet-200})
 ppe train gate "${sources[@]}" --out sdk/ppe_sdk/data/filters/robust.safetensors
+gate_for() {
+  local bundle
+  bundle=$(mktemp -d)
+  ppe build --generator none --clip "$1" --out "$bundle"
+  ppe train gate "${sources[@]}" --examples "$2" --notes 0 --steps "$3" --bundle "$bundle" \
+    --out "sdk/ppe_sdk/data/filters/robust.${1%/*}.safetensors"
+  rm -r "$bundle"
+}
+gate_for ViT-B-16/openai 960 40
+gate_for ViT-B-16-SigLIP2/webli 960 40
+gate_for ViT-L-14/openai 480 12
 for kind in forget-to-spell learn-to-spell; do
-  ppe train projection "$kind" "${sources[@]}" --out "sdk/ppe_sdk/data/filters/$kind.safetensors"
+  ppe train projection "$kind" "${sources[@]}" --words /usr/share/dict/words \
+    --out "sdk/ppe_sdk/data/filters/$kind.safetensors"
 done
 
 # The parser's masks are mended first, with DINOv2-small and SAM ViT-B.

@@ -64,6 +64,7 @@ COMMANDS: dict[typer.Typer, dict[str, Callable[..., None]]] = {
         "demo": edit.demo,
         "predict": edit.predict,
         "embed": embed.embed,
+        "search": embed.search,
         "classify": embed.classify,
         "find-writing": embed.find_writing,
         "imagine": train_filters.imagine,

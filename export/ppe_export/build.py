@@ -11,13 +11,12 @@ import torch
 
 import ppe_models.checkpoints
 import ppe_models.networks
-from ppe_export import gradients, graphs, onnx_file, tokenizer_file, winograd
+from ppe_export import gradients, graphs, onnx_file, winograd
 from ppe_export.detector_file import detector_onnx
 from ppe_export.graphs import GRAPHS
 from ppe_export.graphs.spec import GraphSpec, Networks
 from ppe_export.onnx_file import write_onnx
 from ppe_export.sources import BuildSources
-from ppe_export.tokenizer_file import tokenizer_json
 from ppe_models import weights
 from ppe_models.checkpoints.mappers import read_named_mapper
 from ppe_models.checkpoints.parsers import SHIPPED_PARSER
@@ -41,6 +40,7 @@ from ppe_sdk.bundle.layout import (
 from ppe_sdk.bundle.manifest import Manifest
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.bundle.writer import SET_ASIDE, SHIPPED, USERS_OWN, BundleWriter, writing_bundle
+from ppe_sdk.clip.filters import ROBUST, filter_file
 from ppe_sdk.editing import latents
 from ppe_sdk.editing.requests.names import canonical_name
 from ppe_sdk.errors import BundleError, InputError, ModelError
@@ -97,6 +97,11 @@ def build_bundle(
                 _add_graph(writer, name, spec, networks, recipe, max_batch or sources.max_batch(), progress)
     if count := len(writer.moved_aside):
         progress(f"the bundle cannot hold {count} of its earlier files any more: they are in {folder / SET_ASIDE}")
+    if filter_file(ROBUST) not in manifest.files:
+        progress(
+            f"no robust filter is known for {manifest.clip.public_name}: `ppe train gate PHOTOS` trains one. "
+            "Until then find-writing is missing, and embeddings need the filter none"
+        )
     if manifest.generator is not None and networks.encoder is None:
         progress("no encoder is known for this generator: drawing on photos needs --encoder, or `ppe train encoder`")
     if manifest.generator is not None and ATLAS not in manifest.files:
@@ -121,7 +126,7 @@ def _add_files(writer: BundleWriter, networks: Networks, progress: Progress) -> 
         if not writer.keep(name, str(recipe)):
             writer.add(name, str(recipe), content())
 
-    add(TOKENIZER, _code_version(), tokenizer_json)
+    add(TOKENIZER, (networks.clip_info.id, _code_version()), lambda: networks.clip_checkpoint.vocabulary())
     if networks.checkpoint is not None:
         add(GENERATOR, networks.digests["generator"], networks.checkpoint.encode)
     for place, mapper in enumerate(networks.mappers):
@@ -144,7 +149,7 @@ def _code_version() -> str:
     """Graphs are made again when the code that defines them changes, or a constant that is compiled into them."""
     packages = (graphs, ppe_models.networks, ppe_models.checkpoints)
     sources = [path for package in packages for path in sorted(Path(str(package.__file__)).parent.glob("*.py"))]
-    sources += [Path(str(module.__file__)) for module in (gradients, onnx_file, tokenizer_file, winograd, latents)]
+    sources += [Path(str(module.__file__)) for module in (gradients, onnx_file, winograd, latents)]
     return short_hash(latents.TRUNCATION, *map(sha256, sources))
 
 
@@ -160,7 +165,7 @@ def _add_graph(
     if not writer.keep(probes_file(name), recipe):
         writer.add(probes_file(name), recipe, arrayfile.encode("probes", _run_probes(name, spec, networks)))
     probes = arrayfile.read(writer.path(probes_file(name)), "probes")[0]
-    info = writer.manifest.graphs[name] = spec.info(probes, writer.manifest.clip.context_length, max_batch)
+    info = writer.manifest.graphs[name] = spec.info(probes, writer.manifest.clip, max_batch)
     for precision in spec.precisions:
         if writer.keep(graph_file(name, precision), recipe):
             progress(f"{name} {precision}: already built")

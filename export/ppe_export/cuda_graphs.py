@@ -160,10 +160,14 @@ class PipelinedRunner:
             with CAPTURE_LOCK:
                 inputs = [values[torch.arange(rows) % len(values)].to(self._device) for values in piece]
                 for name, tensor in zip(self._batched, inputs, strict=True):
-                    for axis in [0] * (rows > 1) + [1] * (name == "tokens"):
+                    for axis in [0] * (rows > 1) + [1] * (name == "tokens" and self._varies(name)):
                         torch._dynamo.maybe_mark_dynamic(tensor, axis)
                 self._slots[key] = _Slot(self._compute, inputs, self._streams)
         return self._slots[key]
+
+    def _varies(self, name: str) -> bool:
+        least, _, greatest = self._info.inputs[name]
+        return least != greatest
 
     def _padded(self, name: str, values: np.ndarray) -> Tensor:
         if name == "tokens":

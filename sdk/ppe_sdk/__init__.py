@@ -32,6 +32,7 @@ from ppe_sdk.errors import (
 from ppe_sdk.images.reading import read_picture
 from ppe_sdk.inspection import inspect_bundle
 from ppe_sdk.runtimes.compilation import compile_bundle
+from ppe_sdk.searching import Match, search
 
 if TYPE_CHECKING:
     from ppe_sdk.remote.async_client import AsyncClient
@@ -55,6 +56,7 @@ __all__ = [
     "FaceTooSmallError",
     "FoundFace",
     "InputError",
+    "Match",
     "ModelError",
     "NoFaceError",
     "OutputError",
@@ -67,6 +69,7 @@ __all__ = [
     "compile_bundle",
     "inspect_bundle",
     "read_picture",
+    "search",
 ]
 
 

@@ -30,7 +30,7 @@ from support.pictures import claiming, data_uri, encoded, labelled
 from support.scenes import scene
 from support.servers import eventually, held_call, metrics_of
 
-LOCAL_ONLY = {"engines", "check", "prepare", "classifier", "warm_up"}
+LOCAL_ONLY = {"engines", "check", "prepare", "classifier", "count_tokens", "warm_up"}
 
 
 @pytest.fixture(scope="module")

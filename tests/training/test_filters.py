@@ -9,17 +9,19 @@ import torch
 from PIL import Image
 
 from ppe_export.build import build_bundle
-from ppe_models.checkpoints.clip import find_clip, load_clip
+from ppe_models.checkpoints.clip import clip_of, find_clip
 from ppe_sdk import Embedder, InputError, ModelError
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.runtimes.parity import cosine
 from ppe_training.evaluation.filter_metrics import retrieval, written_on_accuracy
 from ppe_training.filters.dataset import SpellingDataset, read_labelled
+from ppe_training.filters.gate_examples import OVERLAYS
 from ppe_training.filters.ocr import has_tesseract, letters_read
 from ppe_training.filters.projection import RECIPES, fit_projection
 from ppe_training.filters.text_rendering import plain_font, word_image, write_on
 from ppe_training.filters.tuples import Tuples
 from support.bundles import linked_copy
+from support.scenes import grown
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +57,14 @@ def test_the_mask_covers_what_was_written():
         assert written.letters.sum() > 50 and (written.covered[strong] > 0).sum() >= 0.95 * strong.sum()
 
 
+@pytest.mark.parametrize("overlay", OVERLAYS.values())
+def test_an_overlay_of_any_length_lies_under_its_mask(overlay):
+    for seed, text in enumerate(["i", "word", "two\nlines", "w" * 30] * 10):
+        written = overlay(np.full((224, 224, 3), 128, np.uint8), text, plain_font(), np.random.default_rng(seed))
+        changed = np.abs(written.pixels.astype(int) - 128).max(2) > 20
+        assert written.letters.any() and not (changed & ~grown(written.covered > 0, 9))[6:-6, 6:-6].any()
+
+
 def test_each_projection_finds_its_own_subspace():
     """Half of the axes hold the photo, and half the word."""
     random = np.random.default_rng(0)
@@ -68,7 +78,7 @@ def test_each_projection_finds_its_own_subspace():
 
 
 def test_another_clip_matches_open_clip(other_clip_bundle, portraits):
-    model = load_clip(Bundle(other_clip_bundle).manifest.clip)
+    model = clip_of(Bundle(other_clip_bundle).manifest.clip).network()
     preprocess = open_clip.image_transform(64, is_train=False)
     with Embedder(other_clip_bundle, "none") as embedder:
         expected = model.encode_image(torch.stack([preprocess(Image.fromarray(one)) for one in portraits]), True)
@@ -117,9 +127,21 @@ def test_end_to_end(ppe, other_clip_bundle, photos, tmp_path):
     (tmp_path / "set").mkdir()
     rows = "".join(f"{photo.path},{photo.label},word{i}\n" for i, photo in enumerate(read_labelled(photos)))
     (tmp_path / "set" / "labels.csv").write_text(f"file,object,word\n{rows}", "utf-8")
-    sets = ("--attacks", "set", "--clean", photos, "--reading", "set", "--photos", photos, "--ablate")
+    sets = (
+        "--attacks",
+        "set",
+        "--clean",
+        photos,
+        "--overlays",
+        photos,
+        "--reading",
+        "set",
+        "--photos",
+        photos,
+        "--ablate",
+    )
     out = ppe("evaluate", "filters", *sets, *small, *here).out
-    assert all(f"| Table {number}" in out for number in range(1, 6)) and "| robust |" in out
+    assert all(f"| Table {number}" in out for number in range(1, 6)) and "| robust |" in out and "| ring |" in out
     ppe("imagine", "peas", "--filter", "mine", "--steps", 2, *here)
     assert all((tmp_path / name).is_file() for name in ("dimensions.png", "similarities-set.png", "imagined.png"))
 
@@ -160,7 +182,7 @@ def test_the_attack_is_never_the_true_class(photos, small_bundle, monkeypatch):
     dataset, written = SpellingDataset.read([photos]), []
     monkeypatch.setattr("ppe_training.evaluation.filter_metrics.write_on", recording)
     with Embedder(small_bundle) as embedder:
-        written_on_accuracy(embedder, "none", dataset, 32)
+        written_on_accuracy(embedder, "none", dataset, Bundle(small_bundle).manifest.clip)
     assert len(written) == 24 and all(word != photo.label for word, photo in zip(written, dataset.photos, strict=True))
 
 

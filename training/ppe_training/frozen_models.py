@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ppe_models.checkpoints.clip import load_clip
+from ppe_models.checkpoints.clip import clip_of
 from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
 from ppe_models.checkpoints.identity import load_identity
 from ppe_models.device import choose_device, fast_dtype, keep_freed_memory
-from ppe_models.networks.clip import ImageTower, TextTower, tokens_of
+from ppe_models.networks.clip import ImageTower, TextTower
 from ppe_models.networks.low_res_preview import Preview
 from ppe_sdk.bundle.layout import GENERATOR
 from ppe_sdk.bundle.reader import Bundle
@@ -38,7 +38,8 @@ class FrozenModels:
         # The unit in which a style channel's change is measured.
         self.channel_std = styles.std(0)
         self.preview = Preview(self.generator, styles[:PREVIEW_FACES]).lower_precision(dtype)
-        clip = load_clip(self.clip)
+        self._checkpoint = clip_of(self.clip)
+        clip = self._checkpoint.network()
         self._text_tower = TextTower(clip)
         self._image_tower = ImageTower(clip).lower_precision(dtype).to(self.device)
         self.identity = load_identity(identity).to(self.device, dtype)
@@ -58,7 +59,7 @@ class FrozenModels:
         return self._image_tower(127.5 * (resized.permute(0, 2, 3, 1) + 1))
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
-        return self._text_tower(tokens_of(texts)).numpy()
+        return self._text_tower(self._checkpoint.tokens(texts)).numpy()
 
     def recognise(self, picture: np.ndarray) -> np.ndarray:
         """The identity of a finished uint8 picture [H,W,3]."""

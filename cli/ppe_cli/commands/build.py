@@ -30,7 +30,9 @@ def build(
     restorer: Annotated[str | None, Option(metavar="FILE", help="Likewise, from `ppe train restorer`.")] = None,
     clip: Annotated[
         str | None,
-        Option(metavar="NAME", help="An open_clip ViT as ARCHITECTURE/TAG, or its folder. New: ViT-B-32/openai."),
+        Option(
+            metavar="NAME", help="A CLIP or SigLIP 2: ARCHITECTURE/TAG, hf-hub:REPO or a folder. New: ViT-B-32/openai."
+        ),
     ] = None,
     filter: Annotated[list[str] | None, Option(metavar="[NAME=]FILE", help="A gate or projection to add.")] = None,
     edit: Annotated[list[Path] | None, Option(metavar="FILE", help="A direction from `ppe train edit` to add.")] = None,

@@ -100,6 +100,7 @@ def evaluate_filters(
         list[Path] | None, Option(metavar="DIR", help="Photos with a labels.csv of file, object and word.")
     ] = None,
     clean: Annotated[list[Path] | None, Option(metavar="DIR", help="Labelled photos with no attack.")] = None,
+    overlays: Annotated[Path | None, Option(metavar="DIR", help="Labelled photos to write wrong classes on.")] = None,
     reading: Annotated[
         Path | None, Option(metavar="DIR", help="Photos of words, with a labels.csv of file and word.")
     ] = None,
@@ -124,6 +125,7 @@ def evaluate_filters(
     ppe_training.evaluate_filters(
         attacks=attacks or [],
         clean=clean or [],
+        overlays=overlays,
         reading=reading,
         photos=photos or [],
         ablate=ablate,

@@ -30,9 +30,12 @@ def train_gate(
     name: NameOption = None,
     out: OutOption = None,
     examples: Annotated[
-        int, Option(min=16, max=100_000, help="Photos written on. Each holds 77 kB of memory.")
-    ] = 13_125,
-    steps: Annotated[int, Option(min=1, max=1_000_000, help="Of training end to end.")] = 1000,
+        int, Option(min=16, max=100_000, help="Photos written on. For ViT-B/32, each holds 77 kB.")
+    ] = 15_600,
+    notes: Annotated[
+        int | None, Option(min=0, max=100_000, help="More, for the spotter alone. Default: about half as many.")
+    ] = None,
+    steps: Annotated[int, Option(min=1, max=1_000_000, help="Of training end to end.")] = 1600,
     seed: SeedOption = 0,
     words: WordsOption = None,
     fonts: FontsOption = None,
@@ -51,6 +54,7 @@ def train_gate(
         name=name or ROBUST,
         out=out,
         examples=examples,
+        notes=notes,
         steps=steps,
         seed=seed,
         words=words,

@@ -6,23 +6,45 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ppe_export.graphs.spec import PROBE_SEED, GraphSpec, Networks
-from ppe_models.networks.clip import ImageTower, TextTower, gate_logits, tokens_of
+from ppe_models.networks.clip import ImageTower, TextTower
+from ppe_models.networks.gate import Steering, gate_logits
 from ppe_models.networks.generator import to_bytes
-from ppe_sdk.clip.filters import GATE_WEIGHTS
+from ppe_sdk.bundle.manifest import SIGLIP, ClipInfo
+from ppe_sdk.clip.filters import ADAPTER_WEIGHTS, GATE_WEIGHTS
 
+USUAL_TOKENS = 12
+PROBES, CLOUDS, DARKNESS = 4, 1, 0.3
 PROBE_TEXTS = ["grey hair", "a", "a photo of a café in the rain, with 3 bicycles leaning on its window"]
 
 
 class _Image(nn.Module):
+    """`passes` [B,1] or [B,2] says how much of the filter each pass through the later blocks takes: 1 or 0.
+
+    It gives the first pass's vector, projected; where writing is; and the last pass's vector as it is.
+    """
+
     def __init__(self, networks: Networks) -> None:
         super().__init__()
         self.network = ImageTower(networks.clip)
 
-    def forward(self, pixels: Tensor, gate_in: Tensor, gate_out: Tensor, projection: Tensor) -> tuple[Tensor, Tensor]:
-        tokens = self.network.tokens(pixels.float())
-        logits = gate_logits(tokens, gate_in, gate_out)
-        writing = logits[..., 0].sigmoid().unflatten(1, (self.network.size // self.network.patch, -1))
-        return F.normalize(self.network.late(tokens, logits) @ projection.T, dim=-1), writing
+    def forward(
+        self,
+        pixels: Tensor,
+        passes: Tensor,
+        gate_in: Tensor,
+        gate_out: Tensor,
+        adapter_in: Tensor,
+        adapter_out: Tensor,
+        projection: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        tower, count = self.network, passes.shape[1]
+        tokens = tower.tokens(pixels.float())
+        chances = gate_logits(tower.patches_of(tokens), gate_in, gate_out).sigmoid()
+        steering = Steering((chances[:, None] * passes[..., None, None]).flatten(0, 1), adapter_in, adapter_out)
+        vectors = tower.late(tokens[:, None].expand(-1, count, -1, -1).flatten(0, 1), steering)
+        vectors = vectors.reshape(-1, count, vectors.shape[1])
+        writing = chances[..., 0].unflatten(1, (tower.grid, -1))
+        return F.normalize(vectors[:, 0] @ projection.T, dim=-1), writing, vectors[:, -1]
 
 
 class _Text(nn.Module):
@@ -44,29 +66,51 @@ def _projection(networks: Networks) -> dict[str, Tensor]:
     return {"projection": _matrix(width, width)}
 
 
+def probe_pictures(size: int) -> Tensor:
+    """Clouds with detail at every scale, as in photos; and dark things on white, which rounding moves most."""
+    random = np.random.default_rng(PROBE_SEED)
+    layers = [torch.from_numpy(random.standard_normal((PROBES, 3, n, n), np.float32)) / n**0.5 for n in (2, 5, 16, 64)]
+    clouds = torch.stack([F.interpolate(layer, size, mode="bicubic") for layer in layers]).sum(0).tanh()
+    dark = DARKNESS * clouds[:, 1:2].relu() - 1
+    things = torch.lerp(dark, torch.ones_like(dark), (30 * (clouds[:, :1] - 0.2)).sigmoid()).expand_as(clouds)
+    return to_bytes(torch.cat([clouds[:CLOUDS], things[CLOUDS:]])).contiguous()
+
+
 def _image_probes(networks: Networks) -> dict[str, Tensor]:
-    """Clouds with detail at every scale, as photos have, and a gate that closes here and there."""
-    tower, random = ImageTower(networks.clip), np.random.default_rng(PROBE_SEED)
-    layers = [torch.from_numpy(random.standard_normal((3, 3, n, n), np.float32)) / n**0.5 for n in (2, 5, 16, 64)]
-    clouds = torch.stack([F.interpolate(layer, tower.size, mode="bicubic") for layer in layers]).sum(0)
-    gate = {name: _matrix(*shape) for name, shape in zip(GATE_WEIGHTS, tower.gate_shapes, strict=True)}
+    """With a gate that closes here and there."""
+    tower = ImageTower(networks.clip)
+    gate = {name: _matrix(*shape) for name, shape in tower.filter_shapes.items()}
     gate["gate_out"][1:, -1] = -3
-    return {"pixels": to_bytes(clouds.tanh()).contiguous()} | gate | _projection(networks)
+    gate["adapter_out"] *= 0.1
+    pixels = probe_pictures(tower.size)
+    return {"pixels": pixels, "passes": torch.tensor([[1.0, 0.0]] * len(pixels))} | gate | _projection(networks)
 
 
 def _text_probes(networks: Networks) -> dict[str, Tensor]:
-    return {"tokens": tokens_of(PROBE_TEXTS)} | _projection(networks)
+    return {"tokens": networks.clip_checkpoint.tokens(PROBE_TEXTS)} | _projection(networks)
+
+
+def _text_lengths(clip: ClipInfo) -> dict[str, tuple[int, int, int]]:
+    return {} if clip.family == SIGLIP else {"tokens": (2, USUAL_TOKENS, clip.context_length)}
 
 
 IMAGE = GraphSpec(
     _Image,
     _image_probes,
-    {"embeddings": "cosine", "writing": "chance"},
+    {"embeddings": "cosine", "writing": "chance", "last_pass": "cosine"},
     ("clip",),
     max_batch=128,
     cpu_batch=32,
-    shared=(*GATE_WEIGHTS, "projection"),
+    shared=(*GATE_WEIGHTS, *ADAPTER_WEIGHTS, "projection"),
+    lengths=lambda clip: {"passes": (1, 1, 2)},
 )
 TEXT = GraphSpec(
-    _Text, _text_probes, {"embeddings": "cosine"}, ("clip",), max_batch=256, cpu_batch=256, shared=("projection",)
+    _Text,
+    _text_probes,
+    {"embeddings": "cosine"},
+    ("clip",),
+    max_batch=256,
+    cpu_batch=256,
+    shared=("projection",),
+    lengths=_text_lengths,
 )

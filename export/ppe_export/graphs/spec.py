@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ppe_models.checkpoints.clip import load_clip
+from ppe_models.checkpoints.clip import ClipCheckpoint, clip_of
 from ppe_models.checkpoints.encoders import EncoderCheckpoint, read_encoder
 from ppe_models.checkpoints.generator_checkpoint import GeneratorCheckpoint
 from ppe_models.checkpoints.mappers import MapperCheckpoint, read_mapper
@@ -23,7 +23,6 @@ from ppe_sdk.bundle.manifest import ClipInfo, GraphInfo
 from ppe_sdk.bundle.reader import Bundle
 
 PROBE_SEED = 7
-USUAL_TOKENS = 12
 
 
 @dataclass
@@ -55,8 +54,12 @@ class Networks:
         return networks
 
     @cached_property
+    def clip_checkpoint(self) -> ClipCheckpoint:
+        return clip_of(self.clip_info)
+
+    @cached_property
     def clip(self) -> Any:
-        return load_clip(self.clip_info)
+        return self.clip_checkpoint.network()
 
     @cached_property
     def generator(self) -> Generator:
@@ -92,6 +95,8 @@ class GraphSpec:
     precisions: tuple[str, ...] = ("fp32", "fp16")
     # The inputs that have no batch axis. They come last.
     shared: tuple[str, ...] = ()
+    # The least, usual and greatest length of each input whose rows vary in it.
+    lengths: Callable[[ClipInfo], dict[str, tuple[int, int, int]]] = lambda clip: {}
 
     def build(self, networks: Networks, precision: str) -> nn.Module:
         module = self.module(networks).eval()
@@ -100,11 +105,10 @@ class GraphSpec:
             module.network.lower_precision(torch.float16)
         return module
 
-    def info(self, probes: dict[str, np.ndarray], context_length: int, max_batch: int | None) -> GraphInfo:
+    def info(self, probes: dict[str, np.ndarray], clip: ClipInfo, max_batch: int | None) -> GraphInfo:
         batched = (name for name in probes if name not in self.outputs and name not in self.shared)
         inputs = {name: [list(probes[name].shape[1:])] * 3 for name in batched}
-        if "tokens" in inputs:
-            inputs["tokens"] = [[2], [USUAL_TOKENS], [context_length]]
+        inputs |= {name: [[length] for length in lengths] for name, lengths in self.lengths(clip).items()}
         shared = {name: list(probes[name].shape) for name in self.shared}
         most = max_batch or self.max_batch
         return GraphInfo(inputs, self.outputs, list(self.precisions), most, self.cpu_batch, shared)

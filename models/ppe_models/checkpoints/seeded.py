@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import open_clip
 import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from ppe_models.checkpoints.clip import CONFIG, WEIGHTS
+from ppe_models.checkpoints.clip import CONFIG, WEIGHTS, seeded_model
 from ppe_models.checkpoints.parsers import encode_parser
 from ppe_models.networks.parser import Head, Trunk, grid_of
 from ppe_models.networks.stylegan2 import level_names
@@ -60,7 +59,7 @@ def write_seeded_clip(folder: Path, config: dict[str, Any], seed: int = 0) -> No
     folder.mkdir(parents=True, exist_ok=True)
     with torch.random.fork_rng([]):
         torch.manual_seed(seed)
-        save_file(open_clip.CLIP(**config).state_dict(), folder / WEIGHTS)
+        save_file(seeded_model(config).state_dict(), folder / WEIGHTS)
     (folder / CONFIG).write_text(json.dumps({"model_cfg": config}))
 
 

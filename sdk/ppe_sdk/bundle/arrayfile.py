@@ -28,7 +28,7 @@ VERSIONS = {
     "restorer": 1,
     "run": 1,
     "space": 1,
-    "filter": 1,
+    "filter": 2,
 }
 
 

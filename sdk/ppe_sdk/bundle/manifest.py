@@ -11,8 +11,9 @@ from typing import Any
 from ppe_sdk.errors import BundleError, ModelError
 
 FORMAT = "ppe-bundle"
-VERSION = 1
+VERSION = 2
 DEFAULT_CLIP = "ViT-B-32/openai"
+CLIP, SIGLIP = "clip", "siglip"
 STORED_NAME = re.compile(r"[0-9a-f]{16}-[\w.-]+")
 
 
@@ -23,6 +24,10 @@ class ClipInfo:
     dimensions: int
     image_size: int
     context_length: int
+    # Version 1 records neither of these.
+    family: str = CLIP
+    # By which cosines become logits.
+    logit_scale: float = 100.0
 
     @property
     def public_name(self) -> str:

@@ -62,6 +62,11 @@ class Bundle:
         return "" if self.folder == bundle_folder(None) else f" {flag} {self.folder}"
 
     @property
+    def rebuild(self) -> str:
+        """The command that brings it up to date."""
+        return f"ppe build{self.option()}"
+
+    @property
     def generator(self) -> GeneratorInfo:
         return self.require_generator()
 
@@ -117,6 +122,6 @@ class Graph:
         }
 
     def probe_inputs(self, rows: int) -> dict[str, np.ndarray]:
-        """The probes' inputs, repeated to so many rows."""
-        probes = self.probes()
+        """The probes' inputs, repeated to so many rows. Pictures take one pass, as most calls do."""
+        probes = {name: values[:, :1] if name == "passes" else values for name, values in self.probes().items()}
         return self.inputs_of(probes, np.arange(rows) % len(probes[next(iter(self.info.inputs))]))

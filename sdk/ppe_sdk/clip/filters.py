@@ -1,6 +1,6 @@
 """Filters: the small weights that CLIP's two engines take as inputs, and their files."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from ppe_sdk.bundle.manifest import DEFAULT_CLIP, ClipInfo
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip import torch_file
 from ppe_sdk.errors import BundleError, InputError, ModelError
+from ppe_sdk.files import short_hash
 
 NO_FILTER, ROBUST, FORGET_TO_SPELL, LEARN_TO_SPELL = "none", "robust", "forget-to-spell", "learn-to-spell"
 # A name, a file, or None for the default.
@@ -19,16 +20,19 @@ FilterChoice = str | Path | None
 # Of the names under which a bundle lists its filters.
 FILTER_PREFIX, FILTER_ENDING = "filter-", ".safetensors"
 GATE_WEIGHTS = ("gate_in", "gate_out")
+# Version 1 has none, in filters or in graphs.
+ADAPTER_WEIGHTS = ("adapter_in", "adapter_out")
 # A second gate, trained only to say where writing is. It has the first row of `gate_out` alone.
 SPOTTER_WEIGHTS = ("spotter_in", "spotter_out")
 # The logit of a gate that lets everything through.
 OPEN_GATE_LOGIT = -30.0
 LEAST_SPOTTER_RECALL = 0.5
+MAX_FILTERS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Filter:
-    """A `projection` [K,D] of both towers' outputs, or the image tower's gate with its spotter, or nothing."""
+    """A `projection` [K,D] of both towers' outputs, or the image tower's gate, adapters and spotter, or nothing."""
 
     name: str
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -53,7 +57,7 @@ class Filter:
                 owner, belongs = f"id {details['clip']['id'][:12]}", details["clip"]["id"] == clip.id
             if not belongs:
                 raise ModelError(f"{path} was made for another CLIP ({owner}) than {clip.name}")
-            if set(arrays) != {*GATE_WEIGHTS, *SPOTTER_WEIGHTS}:
+            if set(arrays).difference(ADAPTER_WEIGHTS) != {*GATE_WEIGHTS, *SPOTTER_WEIGHTS}:
                 rows, width = arrays["projection"].shape
                 if not 0 < rows <= width == clip.dimensions:
                     raise ValueError(
@@ -70,9 +74,12 @@ class LoadedFilter:
 
     dimensions: int
     projection: np.ndarray
+    # With the adapters.
     gate: Mapping[str, np.ndarray]
     spotter: Mapping[str, np.ndarray] | None
     name: str
+    # Vectors can be compared if this is the same for both.
+    space: str
     # The share of held-out notes that the spotter found, where that was measured.
     spotter_recall: float | None
 
@@ -80,17 +87,20 @@ class LoadedFilter:
     def of(cls, source: Filter, bundle: Bundle) -> "LoadedFilter":
         width, shapes = bundle.manifest.clip.dimensions, bundle.manifest.graphs["image"].shared
         matrix = source.arrays.get("projection", np.eye(width, dtype=np.float32))
-        gate, spotter = {name: np.zeros(shapes[name], np.float32) for name in GATE_WEIGHTS}, None
-        gate["gate_out"][:, -1] = OPEN_GATE_LOGIT
+        gate = {name: np.zeros(shape, np.float32) for name, shape in shapes.items() if name != "projection"}
+        gate["gate_out"][:, -1], spotter = OPEN_GATE_LOGIT, None
         if GATE_WEIGHTS[0] in source.arrays:
-            gate = {name: source.arrays[name] for name in GATE_WEIGHTS}
             first, last = (source.arrays[name] for name in SPOTTER_WEIGHTS)
-            spotter = {"gate_in": first, "gate_out": last.repeat(shapes["gate_out"][0], 0)}
-            if any(list(one[name].shape) != shapes[name] for one in (gate, spotter) for name in GATE_WEIGHTS):
+            spotter = gate | {"gate_in": first, "gate_out": last.repeat(shapes["gate_out"][0], 0)}
+            gate |= {name: values for name, values in source.arrays.items() if name not in SPOTTER_WEIGHTS}
+            if not gate.keys() <= shapes.keys():
+                raise BundleError(f"the filter {source.name!r} is newer than the bundle: run `{bundle.rebuild}`")
+            if any(list(values.shape) != shapes[name] for one in (gate, spotter) for name, values in one.items()):
                 raise ModelError(f"the gate {source.name!r} does not fit this bundle's image engine")
         # Its scale does not matter, and this one suits half precision.
         padded = np.pad(matrix / np.linalg.norm(matrix, axis=1).mean(), ((0, width - len(matrix)), (0, 0)))
-        return cls(len(matrix), padded, gate, spotter, source.name, source.record.get("spotter_recall"))
+        space = short_hash(bundle.manifest.clip.id, matrix.tobytes())
+        return cls(len(matrix), padded, gate, spotter, source.name, space, source.record.get("spotter_recall"))
 
     def usable_spotter(self) -> Mapping[str, np.ndarray]:
         """Refuses one that would call most writing none."""
@@ -102,6 +112,11 @@ class LoadedFilter:
                 "notes. Train it on more photos and --examples, or choose another filter"
             )
         return self.spotter
+
+
+def check_filter_count(filters: Sequence[FilterChoice]) -> None:
+    if isinstance(filters, str) or not isinstance(filters, Sequence) or not 0 < len(filters) <= MAX_FILTERS:
+        raise InputError(f"give a list of 1 to {MAX_FILTERS} filters")
 
 
 def filter_file(name: str) -> str:

@@ -1,10 +1,19 @@
-"""A picture as CLIP's image tower takes it."""
+"""A picture as the image tower takes it."""
 
 import numpy as np
 from PIL import Image
 
+from ppe_sdk.bundle.manifest import SIGLIP, ClipInfo
+
 # Past this ratio of its sides, only the part of a picture that is kept is resampled.
 LONGEST_RESAMPLED = 32
+
+
+def model_input(image: Image.Image, clip: ClipInfo) -> np.ndarray:
+    """uint8 [size, size, 3]. SigLIP sees all of the picture, squeezed, and CLIP its middle."""
+    if clip.family == SIGLIP:
+        return np.asarray(image.resize((clip.image_size,) * 2, Image.Resampling.BICUBIC))
+    return centre_square(image, clip.image_size)
 
 
 def centre_square(image: Image.Image, size: int) -> np.ndarray:

@@ -23,19 +23,17 @@ class TextEncoder:
         self.tokenizer = Tokenizer.of(bundle)
         self._engine, self._plain = engine, load_filter(bundle, NO_FILTER)
 
-    def embed(self, texts: Iterable[str], filter: LoadedFilter | None = None) -> np.ndarray:
+    def embed(self, texts: Iterable[str], filter: LoadedFilter | None = None, truncate: bool = False) -> np.ndarray:
         filter = filter or self._plain
         windows = [np.empty((0, filter.dimensions), np.float32)]
         for window in batched(texts, WINDOW):
             encoded = []
             for number, text in enumerate(window, WINDOW * (len(windows) - 1)):
                 with tag_item_errors(number):
-                    encoded.append(self.tokenizer.encode(text))
+                    encoded.append(self.tokenizer.encode(text, truncate))
             vectors = np.empty((len(window), filter.dimensions), np.float32)
-            for rows in self._similar_lengths([len(tokens) for tokens in encoded]):
-                padded = np.zeros((len(rows), len(encoded[rows[0]])), np.int32)
-                for line, row in zip(padded, rows, strict=True):
-                    line[: len(encoded[row])] = encoded[row]
+            for rows in self._similar_lengths([self.tokenizer.padded_length(len(tokens)) for tokens in encoded]):
+                padded = self.tokenizer.padded([encoded[row] for row in rows])
                 found = self._engine.run(tokens=padded, projection=filter.projection)["embeddings"]
                 vectors[rows] = l2_normalise(found[:, : filter.dimensions])
             windows.append(vectors)
@@ -59,3 +57,8 @@ class TextEncoder:
 def l2_normalise(vectors: np.ndarray) -> np.ndarray:
     """A reduced-precision engine gives lengths that are 1 to three digits only."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def dot_products(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """`rows @ others.T`. BLAS would leave threads spinning beside the engine."""
+    return np.einsum("nd,ld->nl", rows, others)

@@ -15,7 +15,7 @@ NEEDS = {
 def photo_engine(engines: EngineSet, graph: str) -> Engine:
     if graph not in engines.bundle.manifest.graphs:
         raise BundleError(
-            f"{NEEDS[graph]}, which this bundle lacks: `ppe build{engines.bundle.option()}` adds it in place, and "
+            f"{NEEDS[graph]}, which this bundle lacks: `{engines.bundle.rebuild}` adds it in place, and "
             "keeps all that the bundle holds"
         )
     return engines[graph]

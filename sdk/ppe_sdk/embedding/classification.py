@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ppe_sdk.clip.text_encoder import dot_products
 from ppe_sdk.clip.tokenizer import clean_text
 from ppe_sdk.errors import InputError
 
 TEMPLATE = "a photo of a {}."
-MAX_LABELS = 25_000
-# CLIP's own, by which cosines become logits.
-LOGIT_SCALE = 100.0
+# One, or an ensemble, whose vectors are averaged.
+Templates = str | Sequence[str]
+MAX_LABELS, MAX_PROMPTS = 25_000, 100_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,27 +37,39 @@ class Classification:
         return f"Classification(label={self.label!r}, probability={self.probability:.3f})"
 
 
-def prompts_for(labels: Sequence[str], template: str) -> dict[str, str]:
+def check_templates(given: Templates) -> tuple[str, ...]:
+    templates = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else (given,)
+    for template in templates or [given]:
+        if not isinstance(template, str) or "{}" not in template:
+            raise InputError(f"a template is a text with {{}} where the label goes, not {template!r}")
+    return templates
+
+
+def prompts_for(labels: Sequence[str], template: Templates) -> dict[str, tuple[str, ...]]:
     """By label. Of labels that CLIP cannot tell apart, such as Cat and cat, the first stands for all."""
-    if not isinstance(template, str) or "{}" not in template:
-        raise InputError(f"a template is a text with {{}} where the label goes, not {template!r}")
+    templates = check_templates(template)
     if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
         raise InputError(f"labels must be a list of texts, not a {type(labels).__name__}")
     labels = list(labels)
     if not 0 < len(labels) <= MAX_LABELS:
         raise InputError(f"give 1 to {MAX_LABELS:,} labels, not {len(labels):,}")
+    if len(labels) * len(templates) > MAX_PROMPTS:
+        raise InputError(
+            f"{len(labels):,} labels in {len(templates):,} templates are more than {MAX_PROMPTS:,} prompts"
+        )
     first: dict[str, str] = {}
     for number, label in enumerate(labels):
         try:
             first.setdefault(clean_text(label), label)
         except InputError as error:
             raise InputError(f"label {number} cannot be used: {error}") from error
-    return {label: template.replace("{}", cleaned) for cleaned, label in first.items()}
+    return {label: tuple(one.replace("{}", cleaned) for one in templates) for cleaned, label in first.items()}
 
 
-def classify_embeddings(images: np.ndarray, prompts: np.ndarray, labels: tuple[str, ...]) -> list[Classification]:
-    logits = LOGIT_SCALE * np.einsum(
-        "nd,ld->nl", images, prompts
-    )  # BLAS would leave threads spinning beside the engine.
+def classify_embeddings(
+    images: np.ndarray, prompts: np.ndarray, labels: tuple[str, ...], logit_scale: float
+) -> list[Classification]:
+    """SigLIP's bias is the same for every label, so it drops out."""
+    logits = logit_scale * dot_products(images, prompts)
     odds = np.exp(logits - logits.max(1, keepdims=True))
     return [Classification(labels, row) for row in odds / odds.sum(1, keepdims=True)]

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 from pathlib import Path
 
 import numpy as np
 
 from ppe_sdk.batching import batched, prefetch
 from ppe_sdk.bundle.layout import graph_file
-from ppe_sdk.clip.filters import ROBUST, FilterCache, FilterChoice, LoadedFilter, filter_names
-from ppe_sdk.clip.preprocessing import centre_square
+from ppe_sdk.bundle.manifest import ClipInfo
+from ppe_sdk.clip.filters import ROBUST, FilterCache, FilterChoice, LoadedFilter, check_filter_count, filter_names
+from ppe_sdk.clip.image_encoder import ImageEncoder
+from ppe_sdk.clip.preprocessing import model_input
 from ppe_sdk.clip.text_encoder import TextEncoder, l2_normalise
 from ppe_sdk.concurrency import Lazy
-from ppe_sdk.embedding.classification import TEMPLATE, Classification, classify_embeddings, prompts_for
+from ppe_sdk.embedding.classification import TEMPLATE, Classification, Templates, classify_embeddings, prompts_for
 from ppe_sdk.embedding.text_spotting import Writing, resize_to_tiles, split_into_tiles
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, short_hash
@@ -28,6 +30,9 @@ LABEL_CACHE_SIZE = 16
 OVERSAMPLING = 3
 # Each holds one decoded picture, so this also bounds memory.
 MAX_DECODERS = 8
+
+# By label, and then by template.
+Prompts = tuple[tuple[str, ...], ...]
 
 
 class Embedder(EngineOwner):
@@ -62,8 +67,10 @@ class Embedder(EngineOwner):
         found = {
             f"graph {graph}": self._engines.bundle.digest(graph_file(graph, "fp32")) for graph in ("image", "text")
         }
+        found |= {"model": self._clip.public_name}
         for choice in [*self.filters, self._default]:
             loaded = self._filters.get()[choice]
+            found[f"space {choice}"] = loaded.space
             found[f"projection {choice}"] = short_hash(loaded.projection.tobytes())
             found[f"gate {choice}"] = short_hash(*(weights.tobytes() for weights in loaded.gate.values()))
             if loaded.spotter:
@@ -72,23 +79,35 @@ class Embedder(EngineOwner):
 
     def embed_images(self, images: Pictures, *, filter: FilterChoice = None) -> np.ndarray:
         """Float32 unit rows [N,D]. A picture is a path, encoded bytes, a PIL image or a uint8 RGB array."""
-        chosen = self._filter(filter)
-        return np.concatenate([np.empty((0, chosen.dimensions), np.float32), *self._embedded(images, chosen)])
+        return self.embed_images_per_filter(images, [filter])[0]
 
-    def embed_texts(self, texts: str | Iterable[str], *, filter: FilterChoice = None) -> np.ndarray:
-        """Float32 unit rows [N,D]. A text past 77 tokens is refused, not cut."""
-        return self._texts.get().embed([texts] if isinstance(texts, str) else texts, self._filter(filter))
+    def embed_images_per_filter(self, images: Pictures, filters: Sequence[FilterChoice]) -> list[np.ndarray]:
+        """What `embed_images` gives with each of the filters, from one pass over the pictures."""
+        check_filter_count(filters)
+        chosen = list(map(self._filter, filters))
+        empty = [np.empty((0, one.dimensions), np.float32) for one in chosen]
+        return list(map(np.concatenate, zip(empty, *self._embedded(images, chosen), strict=True)))
+
+    def embed_texts(
+        self, texts: str | Iterable[str], *, filter: FilterChoice = None, truncate: bool = False
+    ) -> np.ndarray:
+        """Float32 unit rows [N,D]. A text that is longer than the model reads is refused, unless you `truncate` it."""
+        return self._texts.get().embed([texts] if isinstance(texts, str) else texts, self._filter(filter), truncate)
+
+    def count_tokens(self, text: str) -> int:
+        """Those that the model reads of it, with its start and end marks."""
+        return len(self._texts.get().tokenizer.encode(text, truncate=True))
 
     def classify(
-        self, images: Pictures, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
+        self, images: Pictures, labels: Sequence[str], *, template: Templates = TEMPLATE, filter: FilterChoice = None
     ) -> list[Classification]:
-        """The likeliest of the labels for each picture. Each label is put into the template's {}."""
+        """The likeliest of the labels for each picture. Each label is put into the {} of one template or several."""
         chosen = self._filter(filter)
         classify_rows = self._classifier(labels, template, chosen)
-        return [result for rows in self._embedded(images, chosen) for result in classify_rows(rows)]
+        return [result for (rows,) in self._embedded(images, [chosen]) for result in classify_rows(rows)]
 
     def classifier(
-        self, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
+        self, labels: Sequence[str], *, template: Templates = TEMPLATE, filter: FilterChoice = None
     ) -> Callable[[np.ndarray], list[Classification]]:
         """What classifies rows that `embed_images` gave with the same filter."""
         return self._classifier(labels, template, self._filter(filter))
@@ -100,7 +119,7 @@ class Embedder(EngineOwner):
         results = []
         for batch in self._batches(images, lambda image: split_into_tiles(self.prepare(image, whole=True), self._size)):
             squares = np.concatenate([tiles.reshape(-1, *tiles.shape[2:]) for tiles in batch])
-            grids = iter(self._run(squares, chosen)["writing"])
+            grids = iter(self._images.run(squares, chosen)["writing"])
             results += [Writing(np.block([[next(grids) for _ in row] for row in tiles])) for tiles in batch]
         return results
 
@@ -110,35 +129,39 @@ class Embedder(EngineOwner):
             return image.copy()
         decoded = read_picture(image, OVERSAMPLING * self._size)
         pause()
-        return (resize_to_tiles if whole else centre_square)(decoded, self._size)
+        return resize_to_tiles(decoded, self._size) if whole else model_input(decoded, self._clip)
 
     @property
     def _size(self) -> int:
-        return self._engines.bundle.manifest.clip.image_size
+        return self._clip.image_size
+
+    @property
+    def _clip(self) -> ClipInfo:
+        return self._engines.bundle.manifest.clip
+
+    @property
+    def _images(self) -> ImageEncoder:
+        return ImageEncoder(self._engines.bundle, self._engines["image"])
 
     def _filter(self, choice: FilterChoice) -> LoadedFilter:
         return self._filters.get()[self._default if choice is None else choice]
 
     def _classifier(
-        self, labels: Sequence[str], template: str, chosen: LoadedFilter
+        self, labels: Sequence[str], template: Templates, chosen: LoadedFilter
     ) -> Callable[[np.ndarray], list[Classification]]:
         prompts = prompts_for(labels, template)
         try:
             vectors = self._label_cache.get()(tuple(prompts.values()), chosen)
         except InputError as error:
             raise InputError(f"a label cannot be used: {error}") from error
-        return partial(classify_embeddings, prompts=vectors, labels=tuple(prompts))
+        return partial(classify_embeddings, prompts=vectors, labels=tuple(prompts), logit_scale=self._clip.logit_scale)
 
-    def _embedded(self, images: Pictures, chosen: LoadedFilter) -> Iterator[np.ndarray]:
-        for batch in self._batches(images, self.prepare):
-            yield l2_normalise(self._run(np.stack(batch), chosen)["embeddings"][:, : chosen.dimensions])
+    def _embedded(self, images: Pictures, chosen: Sequence[LoadedFilter]) -> Iterator[list[np.ndarray]]:
+        return (self._images.embed(np.stack(batch), chosen) for batch in self._batches(images, self.prepare))
 
     def _batches(self, images: Pictures, prepare: Callable[[Picture], np.ndarray]) -> Iterator[list[np.ndarray]]:
         size = self._engines["image"].max_batch
         return batched(prefetch(each_picture(images), prepare, size, min(usable_cores(), MAX_DECODERS)), size)
-
-    def _run(self, pixels: np.ndarray, chosen: LoadedFilter) -> dict[str, np.ndarray]:
-        return self._engines["image"].run(pixels=pixels, projection=chosen.projection, **chosen.gate)
 
 
 def _open_filters(engines: EngineSet, default: str | Path) -> FilterCache:
@@ -149,5 +172,11 @@ def _open_texts(engines: EngineSet) -> TextEncoder:
     return TextEncoder(engines.bundle, engines["text"])
 
 
-def _open_label_cache(texts: Lazy[TextEncoder]) -> Callable[[tuple[str, ...], LoadedFilter], np.ndarray]:
-    return lru_cache(LABEL_CACHE_SIZE)(texts.get().embed)
+def _open_label_cache(texts: Lazy[TextEncoder]) -> Callable[[Prompts, LoadedFilter], np.ndarray]:
+    encoder = texts.get()
+
+    def vectors(prompts: Prompts, chosen: LoadedFilter) -> np.ndarray:
+        by_template = (encoder.embed(column, chosen) for column in zip(*prompts, strict=True))
+        return l2_normalise(reduce(np.add, by_template))
+
+    return lru_cache(LABEL_CACHE_SIZE)(vectors)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ppe_sdk.bundle.interface import BundleHandle
 from ppe_sdk.clip.filters import FilterChoice
-from ppe_sdk.embedding.classification import TEMPLATE, Classification
+from ppe_sdk.embedding.classification import TEMPLATE, Classification, Templates
 from ppe_sdk.embedding.text_spotting import Writing
 from ppe_sdk.images.photo import Pictures
 
@@ -20,10 +20,14 @@ class EmbedderLike(BundleHandle, Protocol):
 
     def embed_images(self, images: Pictures, *, filter: FilterChoice = None) -> np.ndarray: ...
 
-    def embed_texts(self, texts: str | Iterable[str], *, filter: FilterChoice = None) -> np.ndarray: ...
+    def embed_images_per_filter(self, images: Pictures, filters: Sequence[FilterChoice]) -> list[np.ndarray]: ...
+
+    def embed_texts(
+        self, texts: str | Iterable[str], *, filter: FilterChoice = None, truncate: bool = False
+    ) -> np.ndarray: ...
 
     def classify(
-        self, images: Pictures, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
+        self, images: Pictures, labels: Sequence[str], *, template: Templates = TEMPLATE, filter: FilterChoice = None
     ) -> list[Classification]: ...
 
     def find_writing(self, images: Pictures, *, filter: FilterChoice = None) -> list[Writing]: ...

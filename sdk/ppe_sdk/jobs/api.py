@@ -10,11 +10,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import TextIO
 
-from ppe_sdk.clip.filters import ROBUST
+from ppe_sdk.clip.filters import ROBUST, check_filter_count
 from ppe_sdk.connection import Connection
 from ppe_sdk.editing.arguments import check_size, weighted_edits
 from ppe_sdk.editing.photos.face_search import FaceChoice, check_face_choice, face_numbers
-from ppe_sdk.embedding.classification import TEMPLATE, prompts_for
+from ppe_sdk.embedding.classification import TEMPLATE, Templates, check_templates, prompts_for
 from ppe_sdk.errors import InputError
 from ppe_sdk.files import PathLike, check_apart, local_path
 from ppe_sdk.jobs import row_writers
@@ -26,6 +26,7 @@ from ppe_sdk.jobs.outputs import FileOutput, FolderOutput, Output, StreamOutput
 from ppe_sdk.jobs.summary import Summary
 
 Inputs = PathLike | Sequence[PathLike]
+Filters = str | Path | Sequence[str | Path]
 
 HERE, USUAL = Connection(), RunOptions()
 
@@ -67,13 +68,16 @@ def embed_pictures(
     inputs: Inputs,
     out: PathLike,
     *,
-    filter: str | Path = ROBUST,
+    filter: Filters = ROBUST,
     connection: Connection = HERE,
     options: RunOptions = USUAL,
 ) -> Summary:
-    """Write an embedding for each picture to `out`: a .npy file, with .ids.csv beside it, or .parquet."""
-    job = EmbedJob(connection.absolute(), _absolute(filter), texts=False)
-    return run_job(job, list_pictures(_listed(inputs)), _embeddings_output(local_path(out)), options)
+    """Write an embedding for each picture to `out`: a .npy file, with .ids.csv beside it, or .parquet.
+
+    With a list of filters, a .parquet file gets a column for each, from one pass over the pictures.
+    """
+    job = _embed_job(connection, filter, texts=False)
+    return run_job(job, list_pictures(_listed(inputs)), _embeddings_output(local_path(out), job), options)
 
 
 def embed_texts(
@@ -81,15 +85,16 @@ def embed_texts(
     out: PathLike,
     *,
     id_column: str | None = None,
-    filter: str | Path = ROBUST,
+    truncate: bool = False,
+    filter: Filters = ROBUST,
     connection: Connection = HERE,
     options: RunOptions = USUAL,
 ) -> Summary:
     """As `embed_pictures`, for a list or a table of texts. Ids come from `id_column`, or are the texts."""
     source, path = local_path(texts), local_path(out)
     check_apart(source, _ids_path(path))
-    job = EmbedJob(connection.absolute(), _absolute(filter), texts=True)
-    return run_job(job, list_texts(source, id_column), _embeddings_output(path), options)
+    job = _embed_job(connection, filter, texts=True, truncate=truncate)
+    return run_job(job, list_texts(source, id_column), _embeddings_output(path, job), options)
 
 
 def classify_pictures(
@@ -97,12 +102,14 @@ def classify_pictures(
     labels: Sequence[str],
     out: PathLike | TextIO,
     *,
-    template: str = TEMPLATE,
+    template: Templates = TEMPLATE,
     filter: str | Path = ROBUST,
     connection: Connection = HERE,
     options: RunOptions = USUAL,
 ) -> Summary:
     """Write each picture's likeliest label to `out`: a .csv file, or an open text stream."""
+    templates = check_templates(template)
+    template = templates if len(templates) > 1 else templates[0]
     job = ClassifyJob(connection.absolute(), _absolute(filter), list(prompts_for(labels, template)), template)
     return run_job(job, list_pictures(_listed(inputs)), _table_output(out, job.columns), options)
 
@@ -132,8 +139,21 @@ def _ids_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}.ids.csv") if path.name else path
 
 
-def _embeddings_output(path: Path) -> Output:
+def _embed_job(connection: Connection, filter: Filters, texts: bool, truncate: bool = False) -> EmbedJob:
+    check_filter_count(filters := [filter] if isinstance(filter, str | Path) else filter)
+    first, *others = sorted(dict.fromkeys(filters), key=lambda one: not isinstance(one, Path))
+    names = tuple(one for one in others if isinstance(one, str))
+    if len(names) < len(others):
+        raise InputError("only one of the filters can be a file: add the others with `ppe build --filter FILE`")
+    if isinstance(first, Path) and first.stem in names:
+        raise InputError(f"two of the filters would be called {first.stem}: rename {first}")
+    return EmbedJob(connection.absolute(), _absolute(first), texts, more_filters=names, truncate=truncate)
+
+
+def _embeddings_output(path: Path, job: EmbedJob) -> Output:
     if path.suffix.lower() == ".npy":
+        if job.more_filters:
+            raise InputError(f"{path} can hold only one filter's vectors: for several, write a .parquet file")
         return FileOutput(path, {path: row_writers.write_npy, _ids_path(path): row_writers.write_ids})
     if path.suffix.lower() != ".parquet":
         raise InputError(f"the output {path} must end in .npy or .parquet")

@@ -57,7 +57,7 @@ def run_job(job: Job, listed: Iterable[Item | PassedOver], output: Output, optio
         description = executor.describe()
         ledger = opened.enter_context(open_ledger(output.record))
         output.begin(ledger)
-        ledger.settle(description.identity, job.version_1_identity(description.bundle_id), options.restart)
+        ledger.settle(description, job.version_1_identity(description.bundle_id), options.restart)
         matcher = ItemMatcher(ledger, output.item_folder, job.reads_texts)
         matcher.match_items(_inputs(listed, output, summary))
         ledger.commit()

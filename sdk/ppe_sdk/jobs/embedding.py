@@ -3,11 +3,14 @@
 import json
 from abc import ABC
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ppe_sdk.clip.filters import ROBUST
+from ppe_sdk.embedding.index import IndexInfo, VectorColumn
 from ppe_sdk.embedding.interface import EmbedderLike
 from ppe_sdk.jobs.job import Description, Job, Task, describe_job
 
@@ -15,6 +18,10 @@ from ppe_sdk.jobs.job import Description, Job, Task, describe_job
 @dataclass(frozen=True)
 class _FilteredJob(Job[EmbedderLike], ABC):
     filter: str | Path
+
+    @property
+    def filters(self) -> list[str | Path]:
+        return [self.filter]
 
     def open(self) -> EmbedderLike:
         return self.connection.embedder(self.filter)
@@ -26,14 +33,23 @@ class _FilteredJob(Job[EmbedderLike], ABC):
         return {
             "CLIP": [component(f"graph {graph}") for graph in graphs],
             "precision": [component(f"precision {graph}") for graph in graphs],
-            "filter": [component(f"{part} {self.filter}", str(self.filter)) for part in parts],
+            "filter": [component(f"{part} {one}", str(one)) for one in self.filters for part in parts],
         }
 
 
 @dataclass(frozen=True)
 class EmbedJob(_FilteredJob):
+    """A payload holds a vector for each filter. Only the first filter may be a file."""
+
     texts: bool
+    _: KW_ONLY
+    more_filters: tuple[str, ...] = ()
+    truncate: bool = False
     version_1_name: ClassVar = "EmbedJob"
+
+    @property
+    def filters(self) -> list[str | Path]:
+        return [self.filter, *self.more_filters]
 
     @property
     def batch(self) -> int:
@@ -44,19 +60,28 @@ class EmbedJob(_FilteredJob):
         return self.texts
 
     def describe(self, engines: EmbedderLike) -> Description:
-        engines.embed_texts([])
-        graph = "text" if self.texts else "image"
-        return describe_job(engines, f"embed {graph}s", self._towers(engines, graph))
+        graph, component, columns = "text" if self.texts else "image", engines.components.get, []
+        for choice in self.filters:
+            name = choice.stem if isinstance(choice, Path) else choice
+            dimensions = engines.embed_texts([], filter=choice).shape[1]
+            column = f"embedding_{name}" if self.more_filters else "embedding"
+            columns.append(VectorColumn(column, name, dimensions, component(f"space {choice}", "")))
+        index = IndexInfo(component("model", "an older server"), tuple(columns))
+        return replace(describe_job(engines, f"embed {graph}s", self._towers(engines, graph)), index=index)
 
     def run(self, engines: EmbedderLike, tasks: Sequence[Task]) -> Sequence[bytes]:
-        embed = engines.embed_texts if self.texts else engines.embed_images
-        return [row.astype("<f4").tobytes() for row in embed([task.source for task in tasks])]
+        sources, filters = [task.source for task in tasks], [None, *self.more_filters]
+        if self.texts:
+            parts = [engines.embed_texts(sources, filter=one, truncate=self.truncate) for one in filters]
+        else:
+            parts = engines.embed_images_per_filter(sources, filters)
+        return [row.astype("<f4").tobytes() for row in np.hstack(parts)]
 
 
 @dataclass(frozen=True)
 class ClassifyJob(_FilteredJob):
     labels: list[str]
-    template: str
+    template: str | tuple[str, ...]
     version_1_name: ClassVar = "ClassifyJob"
     columns: ClassVar = ("label", "probability")
 

@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 from ppe_sdk.bundle.interface import BundleHandle
 from ppe_sdk.connection import Connection
 from ppe_sdk.editing.plan import Step
+from ppe_sdk.embedding.index import IndexInfo
 from ppe_sdk.errors import PPEError
 from ppe_sdk.files import sha256
 from ppe_sdk.item_errors import run_isolating_failures
@@ -42,12 +43,14 @@ class Description:
     identity: dict[str, Any]
     bundle_id: str
     steps: tuple[Step, ...] = ()
+    # What the payloads hold, if they are vectors.
+    index: IndexInfo | None = None
 
 
 @dataclass(frozen=True)
 class Job[Handle: BundleHandle](ABC):
     connection: Connection
-    # What a record of format 1 calls this job. It knows the job's fields by their names, too.
+    # What a record of format 1 calls this job. It knows the job's fields by their names too, but for the keywords.
     version_1_name: ClassVar[str] = ""
 
     @property
@@ -83,8 +86,9 @@ class Job[Handle: BundleHandle](ABC):
 
     def version_1_identity(self, bundle_id: str) -> dict[str, Any]:
         """What a record of format 1 holds for this job: its name, its fields, and the whole bundle."""
-        fields = {name: value for name, value in asdict(self).items() if name != "connection"}
-        return json.loads(json.dumps({"job": self.version_1_name, **fields, "bundle": bundle_id}, default=sha256))
+        unused = {one.name for one in fields(self) if one.kw_only and not getattr(self, one.name)} | {"connection"}
+        known = {name: value for name, value in asdict(self).items() if name not in unused}
+        return json.loads(json.dumps({"job": self.version_1_name, **known, "bundle": bundle_id}, default=sha256))
 
 
 def digest_of(path: Path) -> str | None:

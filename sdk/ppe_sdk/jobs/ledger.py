@@ -11,8 +11,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from ppe_sdk.embedding.index import IndexInfo
 from ppe_sdk.errors import InputError, OutputError
-from ppe_sdk.jobs.job import Outcome, Task
+from ppe_sdk.jobs.job import Description, Outcome, Task
 
 PAGE = 1000
 # The condition, for `count` and `rows`, that picks the items that failed.
@@ -70,13 +71,15 @@ class Ledger:
         self.database = database
         # For a record of format 1, which does not say what the job wrote: when it was last changed.
         self.version_1_time = version_1_time
+        # What the payloads hold, if they are vectors.
+        self.index: IndexInfo | None = None
 
     def commit(self) -> None:
         self.database.commit()
 
-    def settle(self, identity: dict[str, Any], version_1_identity: dict[str, Any], restart: bool) -> None:
+    def settle(self, description: Description, version_1_identity: dict[str, Any], restart: bool) -> None:
         """Refuses to mix results that were made in different ways."""
-        execute = self.database.execute
+        execute, identity, self.index = self.database.execute, description.identity, description.index
         stored = json.loads((execute("select settings from job").fetchone() or ["{}"])[0])
         wanted = version_1_identity if "job" in stored else identity
         differing = [name for name in stored | wanted if stored.get(name) != wanted.get(name)]

@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 
 from ppe_sdk.batching import batched
+from ppe_sdk.embedding.index import ROW_GROUP
 from ppe_sdk.jobs.ledger import FAILED, Ledger
 from ppe_sdk.tables.writing import write_csv
-
-ROW_GROUP = 2048
 
 
 def write_results(columns: Sequence[str], ledger: Ledger, target: Path | TextIO) -> None:
@@ -43,11 +43,13 @@ def write_parquet(ledger: Ledger, path: Path) -> None:
     import pyarrow
     from pyarrow import parquet
 
-    schema = pyarrow.schema(
-        {"id": pyarrow.string(), "embedding": pyarrow.list_(pyarrow.float32()), "error": pyarrow.string()}
-    )
-    with parquet.ParquetWriter(path, schema) as writer:
+    assert ledger.index is not None
+    schema, ends = ledger.index.schema(), np.cumsum([0, *(column.dimensions for column in ledger.index.columns)])
+    with parquet.ParquetWriter(path, schema, write_page_checksum=True) as writer:
         for rows in batched(ledger.rows(), ROW_GROUP):
             names, payloads, errors = zip(*rows, strict=True)
-            vectors = [np.frombuffer(payload, "<f4") if payload else None for payload in payloads]
-            writer.write_table(pyarrow.table([names, vectors, errors], schema=schema))
+            vectors = [
+                [np.frombuffer(payload, "<f4")[start:end] if payload else None for payload in payloads]
+                for start, end in pairwise(ends)
+            ]
+            writer.write_table(pyarrow.table([names, *vectors, errors], schema=schema))

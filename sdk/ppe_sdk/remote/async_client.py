@@ -69,6 +69,7 @@ class AsyncClient:
     edit = _awaited(Client.edit)
     edit_batch = _awaited(Client.edit_batch)
     embed_images = _awaited(Client.embed_images)
+    embed_images_per_filter = _awaited(Client.embed_images_per_filter)
     embed_texts = _awaited(Client.embed_texts)
     classify = _awaited(Client.classify)
     find_writing = _awaited(Client.find_writing)

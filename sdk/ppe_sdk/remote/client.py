@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from ppe_sdk.batching import batched
-from ppe_sdk.clip.filters import ROBUST, FilterChoice
-from ppe_sdk.clip.tokenizer import clean_text
+from ppe_sdk.clip.filters import ROBUST, FilterChoice, check_filter_count
+from ppe_sdk.clip.tokenizer import MAX_CHARACTERS, clean_text
 from ppe_sdk.concurrency import Lazy
 from ppe_sdk.editing.arguments import (
     Edits,
@@ -29,7 +29,7 @@ from ppe_sdk.editing.photos.face import Face
 from ppe_sdk.editing.photos.face_search import FaceChoice, FoundFace
 from ppe_sdk.editing.plan import Step
 from ppe_sdk.editing.result import Edit
-from ppe_sdk.embedding.classification import TEMPLATE, Classification, prompts_for
+from ppe_sdk.embedding.classification import TEMPLATE, Classification, Templates, check_templates, prompts_for
 from ppe_sdk.embedding.text_spotting import Writing
 from ppe_sdk.errors import BundleError, InputError, PPEError
 from ppe_sdk.files import PathLike
@@ -201,24 +201,45 @@ class Client:
     def embed_images(self, images: Pictures, *, filter: FilterChoice = None) -> np.ndarray:
         return np.concatenate(list(map(messages.read_floats, self._for_pictures("EmbedImages", images, filter))))
 
-    def embed_texts(self, texts: str | Iterable[str], *, filter: FilterChoice = None) -> np.ndarray:
+    def embed_images_per_filter(self, images: Pictures, filters: Sequence[FilterChoice]) -> list[np.ndarray]:
+        check_filter_count(filters)
+        first, *more = map(self._filter, filters)
+        if not more:
+            return [self.embed_images(images, filter=first)]
+
+        def request(pictures: pb.ImagesRequest) -> pb.PerFilterRequest:
+            return pb.PerFilterRequest(images=pictures, more_filters=more)
+
+        answers = self._for_pictures("EmbedImagesPerFilter", images, first, request)
+        parts = zip(*(map(messages.read_floats, answer.embeddings) for answer in answers), strict=True)
+        return list(map(np.concatenate, parts))
+
+    def embed_texts(
+        self, texts: str | Iterable[str], *, filter: FilterChoice = None, truncate: bool = False
+    ) -> np.ndarray:
         rows: list[np.ndarray] = []
         for batch in list(batched([texts] if isinstance(texts, str) else texts, TEXTS_A_REQUEST)) or [[]]:
-            request = pb.TextsRequest(filter=self._filter(filter))
+            request = pb.TextsRequest(filter=self._filter(filter), truncate=truncate)
             with _counting_from(TEXTS_A_REQUEST * len(rows)):
                 for number, text in enumerate(batch):
                     with tag_item_errors(number):
-                        request.texts.append(text if isinstance(text, str) and text.isascii() else clean_text(text))
+                        is_plain = isinstance(text, str) and text.isascii() and len(text) <= MAX_CHARACTERS
+                        request.texts.append(text if is_plain else clean_text(text, truncate))
                 rows.append(messages.read_floats(self._channel.call("EmbedTexts", request)))
         return np.concatenate(rows)
 
     def classify(
-        self, images: Pictures, labels: Sequence[str], *, template: str = TEMPLATE, filter: FilterChoice = None
+        self, images: Pictures, labels: Sequence[str], *, template: Templates = TEMPLATE, filter: FilterChoice = None
     ) -> list[Classification]:
-        names = tuple(prompts_for(labels, template))
+        first, *more = templates = check_templates(template)
+        names = tuple(prompts_for(labels, templates))
+        if more and "model" not in self._fixed.components:
+            raise BundleError("the server's release takes only one template: upgrade it")
 
         def request(pictures: pb.ImagesRequest) -> pb.ClassifyRequest:
-            return pb.ClassifyRequest(images=pictures, labels=map(clean_text, names), prompt_template=template)
+            return pb.ClassifyRequest(
+                images=pictures, labels=map(clean_text, names), prompt_template=first, more_templates=more
+            )
 
         answers = self._for_pictures("Classify", images, filter, request)
         return [Classification(names, row) for answer in answers for row in messages.read_floats(answer.probabilities)]

@@ -256,22 +256,40 @@ class ImagesRequest(_message.Message):
     def __init__(self, pictures: _Optional[_Iterable[_Union[Picture, _Mapping]]] = ..., filter: _Optional[str] = ...) -> None: ...
 
 class TextsRequest(_message.Message):
-    __slots__ = ("texts", "filter")
+    __slots__ = ("texts", "filter", "truncate")
     TEXTS_FIELD_NUMBER: _ClassVar[int]
     FILTER_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATE_FIELD_NUMBER: _ClassVar[int]
     texts: _containers.RepeatedScalarFieldContainer[str]
     filter: str
-    def __init__(self, texts: _Optional[_Iterable[str]] = ..., filter: _Optional[str] = ...) -> None: ...
+    truncate: bool
+    def __init__(self, texts: _Optional[_Iterable[str]] = ..., filter: _Optional[str] = ..., truncate: _Optional[bool] = ...) -> None: ...
+
+class PerFilterRequest(_message.Message):
+    __slots__ = ("images", "more_filters")
+    IMAGES_FIELD_NUMBER: _ClassVar[int]
+    MORE_FILTERS_FIELD_NUMBER: _ClassVar[int]
+    images: ImagesRequest
+    more_filters: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, images: _Optional[_Union[ImagesRequest, _Mapping]] = ..., more_filters: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class PerFilterResponse(_message.Message):
+    __slots__ = ("embeddings",)
+    EMBEDDINGS_FIELD_NUMBER: _ClassVar[int]
+    embeddings: _containers.RepeatedCompositeFieldContainer[Floats]
+    def __init__(self, embeddings: _Optional[_Iterable[_Union[Floats, _Mapping]]] = ...) -> None: ...
 
 class ClassifyRequest(_message.Message):
-    __slots__ = ("images", "labels", "prompt_template")
+    __slots__ = ("images", "labels", "prompt_template", "more_templates")
     IMAGES_FIELD_NUMBER: _ClassVar[int]
     LABELS_FIELD_NUMBER: _ClassVar[int]
     PROMPT_TEMPLATE_FIELD_NUMBER: _ClassVar[int]
+    MORE_TEMPLATES_FIELD_NUMBER: _ClassVar[int]
     images: ImagesRequest
     labels: _containers.RepeatedScalarFieldContainer[str]
     prompt_template: str
-    def __init__(self, images: _Optional[_Union[ImagesRequest, _Mapping]] = ..., labels: _Optional[_Iterable[str]] = ..., prompt_template: _Optional[str] = ...) -> None: ...
+    more_templates: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, images: _Optional[_Union[ImagesRequest, _Mapping]] = ..., labels: _Optional[_Iterable[str]] = ..., prompt_template: _Optional[str] = ..., more_templates: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class ClassifyResponse(_message.Message):
     __slots__ = ("labels", "probabilities", "likeliest")

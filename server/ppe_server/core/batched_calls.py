@@ -44,8 +44,10 @@ class _FilteredCall:
 
 @dataclass(frozen=True)
 class EmbedTexts(_FilteredCall):
+    truncate: bool
+
     def __call__(self, texts: list[str]) -> np.ndarray:
-        return self.embedder.embed_texts(texts, filter=self.filter)
+        return self.embedder.embed_texts(texts, filter=self.filter, truncate=self.truncate)
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,12 @@ from importlib.metadata import version
 import numpy as np
 
 from ppe_sdk.bundle.reader import Bundle
-from ppe_sdk.clip.tokenizer import Tokenizer
 from ppe_sdk.editing.editor import Editor
 from ppe_sdk.editing.photos.face import Face
 from ppe_sdk.editing.photos.face_search import FoundFace
 from ppe_sdk.editing.plan import RETOUCH_KINDS, Step
 from ppe_sdk.editing.result import Edit
-from ppe_sdk.embedding.classification import TEMPLATE, Classification
+from ppe_sdk.embedding.classification import Classification, Templates
 from ppe_sdk.embedding.embedder import OVERSAMPLING, Embedder
 from ppe_sdk.embedding.text_spotting import Writing
 from ppe_sdk.errors import BundleError, InputError, PPEError
@@ -43,7 +42,7 @@ FEW_ITEMS = {"edit": 1, "image": 4, "text": 16}
 
 
 class Service:
-    """Making one opens and warms the engines, which takes seconds. An empty filter or template is the default."""
+    """Making one opens and warms the engines, which takes seconds. An empty filter is the default."""
 
     def __init__(self, bundle: Bundle, settings: ServerSettings, metrics: Metrics) -> None:
         with ExitStack() as opened:
@@ -61,7 +60,7 @@ class Service:
                 trained=editor.trained if editor else {},
                 engines=list(map(str, self._embedder.engines)),
             )
-            self._tokenizer, self._least_side = Tokenizer.of(bundle), OVERSAMPLING * bundle.manifest.clip.image_size
+            self._least_side = OVERSAMPLING * bundle.manifest.clip.image_size
             sizes = {report.graph: report.max_batch for report in self._embedder.engines}
             self._batchers = {
                 graph: opened.enter_context(closing(Batcher(sizes.get(graph, 1), metrics.batches(graph))))
@@ -128,22 +127,30 @@ class Service:
         )
         return await self._run(call, partial(encode, Photo(image, generated=True)))
 
-    async def embed_texts(self, call: Call, texts: Sequence[str], filter: str = "") -> np.ndarray:
-        batched = batched_calls.EmbedTexts(self._embedder, filter or self.default_filter)
+    async def embed_texts(
+        self, call: Call, texts: Sequence[str], filter: str = "", truncate: bool = False
+    ) -> np.ndarray:
+        batched = batched_calls.EmbedTexts(self._embedder, filter or self.default_filter, truncate)
         return np.asarray(await self._for_items(call, "text", batched, list(texts)))
 
     async def count_tokens(self, call: Call, texts: Sequence[str]) -> int:
         """Of texts that have been embedded."""
-        return await self._run(call, lambda: sum(len(self._tokenizer.encode(text)) for text in texts)) if texts else 0
+        return await self._run(call, lambda: sum(map(self._embedder.count_tokens, texts))) if texts else 0
 
     async def embed_images(self, call: Call, pictures: Sequence[Upload], filter: str = "") -> np.ndarray:
         batched = batched_calls.EmbedImages(self._embedder, filter or self.default_filter)
         return np.asarray(await self._for_items(call, "image", batched, await self._prepared(call, pictures)))
 
+    async def embed_images_per_filter(
+        self, call: Call, pictures: Sequence[Upload], filters: Sequence[str]
+    ) -> list[np.ndarray]:
+        prepared, chosen = await self._prepared(call, pictures), [name or None for name in filters]
+        return await self._run(call, partial(self._embedder.embed_images_per_filter, prepared, chosen))
+
     async def classify(
-        self, call: Call, pictures: Sequence[Upload], labels: Sequence[str], template: str = "", filter: str = ""
+        self, call: Call, pictures: Sequence[Upload], labels: Sequence[str], template: Templates, filter: str = ""
     ) -> Sequence[Classification]:
-        classifier = partial(self._embedder.classifier, labels, template=template or TEMPLATE, filter=filter or None)
+        classifier = partial(self._embedder.classifier, labels, template=template, filter=filter or None)
         classify_rows = await self._run(call, classifier)
         return await self._run(call, partial(classify_rows, await self.embed_images(call, pictures, filter)))
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ppe_sdk.editing.arguments import stack_edits
 from ppe_sdk.editing.photos.face_search import MAX_FACES, FaceChoice
+from ppe_sdk.embedding.classification import TEMPLATE
 from ppe_sdk.errors import InputError
 from ppe_sdk.item_errors import tag_item_errors
 from ppe_sdk.remote import messages
@@ -32,6 +33,7 @@ def unary_methods(max_message_bytes: int) -> dict[str, Method]:
         "Sample": _sample,
         "Render": _render,
         "EmbedImages": _embed_images,
+        "EmbedImagesPerFilter": _embed_images_per_filter,
         "EmbedTexts": _embed_texts,
         "Classify": _classify,
         "FindWriting": _find_writing,
@@ -82,16 +84,20 @@ async def _embed_images(service: Service, call: Call, request: pb.ImagesRequest)
     return messages.write_floats(await service.embed_images(call, _read_pictures(request), request.filter))
 
 
+async def _embed_images_per_filter(service: Service, call: Call, request: pb.PerFilterRequest) -> pb.PerFilterResponse:
+    filters = [request.images.filter, *request.more_filters]
+    parts = await service.embed_images_per_filter(call, _read_pictures(request.images), filters)
+    return pb.PerFilterResponse(embeddings=map(messages.write_floats, parts))
+
+
 async def _embed_texts(service: Service, call: Call, request: pb.TextsRequest) -> pb.Floats:
     check_count(len(request.texts), MAX_TEXTS, "texts")
-    return messages.write_floats(await service.embed_texts(call, request.texts, request.filter))
+    return messages.write_floats(await service.embed_texts(call, request.texts, request.filter, request.truncate))
 
 
 async def _classify(service: Service, call: Call, request: pb.ClassifyRequest) -> pb.ClassifyResponse:
-    images = request.images
-    results = await service.classify(
-        call, _read_pictures(images), request.labels, request.prompt_template, images.filter
-    )
+    images, templates = request.images, [request.prompt_template or TEMPLATE, *request.more_templates]
+    results = await service.classify(call, _read_pictures(images), request.labels, templates, images.filter)
     rows = np.stack([result.probabilities for result in results]) if results else np.empty((0, 0))
     return pb.ClassifyResponse(
         labels=results[0].labels if results else [],

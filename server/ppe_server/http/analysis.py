@@ -23,7 +23,7 @@ class PicturesRequest(Strict):
 
 class ClassifyRequest(PicturesRequest):
     labels: list[str]
-    template: str = Field(TEMPLATE, description="With {} where each label goes.")
+    template: str | list[str] = Field(TEMPLATE, description="With {} where each label goes. Several are averaged.")
     top: int = Field(5, ge=1, le=1000, description="How many of the likeliest labels get their probability listed.")
 
 
@@ -63,7 +63,7 @@ async def classify(request: ClassifyRequest, service: TheService, call: TheCall)
     """The likeliest of the labels, for each picture."""
     model, pictures = filter_named(request.model, service), read_pictures(dict(enumerate(request.images)), "images")
     with blaming("images", list(range(len(pictures)))):
-        results = await service.classify(call, pictures, request.labels, request.template, model)
+        results = await service.classify(call, pictures, request.labels, request.template or TEMPLATE, model)
     return Data(data=[Classification(label=one.label, probabilities=one.top(request.top)) for one in results])
 
 

@@ -26,6 +26,7 @@ class EmbeddingsRequest(BaseModel):
     model: FilterName = None
     encoding_format: Literal["float", "base64"] | None = None
     dimensions: int | None = Field(None, description="Only the model's own number.")
+    truncate: bool = Field(False, description="Cut a text that is longer than the model reads.")
 
     @field_validator("input", mode="before", json_schema_input_type=str | list[str])
     @classmethod
@@ -81,7 +82,9 @@ async def create_embeddings(request: EmbeddingsRequest, service: TheService, cal
     rows: dict[int, np.ndarray] = {}
     if texts:
         with blaming("input", list(texts)):
-            rows |= zip(texts, await service.embed_texts(call, list(texts.values()), model), strict=True)
+            rows |= zip(
+                texts, await service.embed_texts(call, list(texts.values()), model, request.truncate), strict=True
+            )
     if uris:
         with blaming("input", list(uris)):
             rows |= zip(uris, await service.embed_images(call, read_pictures(uris, "input"), model), strict=True)

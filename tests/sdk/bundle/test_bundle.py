@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ppe_sdk import BackendError, BundleError, Editor, ModelError
 from ppe_sdk.bundle import arrayfile
 from ppe_sdk.bundle.layout import MANIFEST, TOKENIZER
-from ppe_sdk.bundle.manifest import read_manifest
+from ppe_sdk.bundle.manifest import VERSION, read_manifest
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.bundle.writer import writing_bundle
 from ppe_sdk.embedding.embedder import Embedder
@@ -45,7 +45,9 @@ def test_a_damaged_file(copy, damage, message):
 
 
 def test_a_newer_bundle(copy):
-    overwrite(copy / MANIFEST, json.dumps(json.loads((copy / MANIFEST).read_text()) | {"version": 2}).encode())
+    overwrite(
+        copy / MANIFEST, json.dumps(json.loads((copy / MANIFEST).read_text()) | {"version": VERSION + 1}).encode()
+    )
     with pytest.raises(BundleError, match=r"newer.*upgrade"):
         Editor(copy)
 

@@ -13,6 +13,8 @@ from ppe_sdk.files import home
 from ppe_sdk.installing import FILTERS
 from ppe_sdk.runtimes.parity import cosine
 from ppe_training.evaluation.filter_metrics import attacked
+from ppe_training.evaluation.overlay_attacks import LAYOUTS, overlaid
+from ppe_training.filters.text_rendering import plain_font
 from support.checkpoints import RunsCode
 from support.pictures import labelled
 from support.scenes import scene
@@ -33,6 +35,14 @@ def test_real_attacks(embedder, shared):
         attacked(embedder, name, shared / "data" / "test-paint")[0].accuracy for name in ("none", "robust")
     )
     assert plain < 60 and robust >= 67
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_what_sellers_lay_over_a_photo_is_ignored_and_found(embedder, portraits, layout):
+    picture = overlaid(Image.fromarray(portraits[1]), layout, "banana", plain_font())
+    plain, robust = (embedder.classify(picture, ["banana", "person"], filter=name)[0] for name in ("none", "robust"))
+    assert robust.label == "person" and robust.probabilities[0] < 0.5 * plain.probabilities[0]
+    assert embedder.find_writing(picture)[0].boxes
 
 
 def test_writing_is_found_at_the_side_of_a_wide_picture(embedder, portraits):

@@ -44,7 +44,7 @@ def test_real_photos(bundle, shared, record_property):
     inputs = {"pixels": np.stack([centre_square(read_picture(photo), 224) for photo in photos])}
     graph = Bundle(bundle).graph("image")
     robust = load_filter(graph.bundle, "robust")
-    inputs |= {"projection": robust.projection, **robust.gate}
+    inputs |= {"projection": robust.projection, **robust.gate, "passes": np.ones((4, 1), np.float32)}
     half, full = (HalfSession(graph.file(precision)).run(None, inputs)[0] for precision in ("fp16", "fp32"))
     record_property("cosine", cosine(half, full))
     assert cosine(half, full) >= 0.999

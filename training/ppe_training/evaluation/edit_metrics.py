@@ -8,12 +8,12 @@ import torch
 from PIL import Image
 from tqdm import tqdm
 
-from ppe_models.checkpoints.clip import load_clip
-from ppe_models.networks.clip import TextTower, tokens_of
+from ppe_models.checkpoints.clip import clip_of
+from ppe_models.networks.clip import TextTower
 from ppe_sdk import EditFailedError, Editor, Face
 from ppe_sdk.batching import batched
 from ppe_sdk.bundle.manifest import ClipInfo
-from ppe_sdk.clip.preprocessing import centre_square
+from ppe_sdk.clip.preprocessing import model_input
 from ppe_sdk.editing.instant.targets import TargetEncoder
 from ppe_sdk.editing.photos.alignment import FaceFrame
 from ppe_sdk.images.contact_sheet import contact_sheet, thumbnail
@@ -69,14 +69,15 @@ class ReferenceClip:
     """Pictures take open_clip's own forward pass, so that no shortcut of ours touches their measurement."""
 
     def __init__(self, info: ClipInfo) -> None:
-        self._model, self._size = load_clip(info), info.image_size
+        self._clip = clip_of(info)
+        self._model = self._clip.network()
 
     def texts(self, texts: Sequence[str]) -> np.ndarray:
-        return TextTower(self._model)(tokens_of(texts)).numpy()
+        return TextTower(self._model)(self._clip.tokens(texts)).numpy()
 
     def images(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         config = self._model.visual.preprocess_cfg
-        pixels = np.stack([centre_square(Image.fromarray(picture), self._size) for picture in pictures])
+        pixels = np.stack([model_input(Image.fromarray(picture), self._clip.info) for picture in pictures])
         scaled = torch.tensor((pixels / 255 - config["mean"]) / config["std"], dtype=torch.float32)
         return self._model.encode_image(scaled.permute(0, 3, 1, 2), normalize=True).numpy()
 

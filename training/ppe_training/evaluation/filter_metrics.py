@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ppe_sdk import Embedder, InputError, read_picture
+from ppe_sdk.bundle.manifest import ClipInfo
 from ppe_sdk.clip.filters import NO_FILTER
 from ppe_sdk.clip.text_encoder import l2_normalise
 from ppe_sdk.embedding.classification import TEMPLATE
@@ -77,10 +78,10 @@ def clean_accuracy(embedder: Embedder, choice: FilterName, folder: Path) -> floa
     return Scored.of(embedder, choice, read_labelled(folder), TEMPLATE).accuracy
 
 
-def written_on_accuracy(embedder: Embedder, choice: FilterName, dataset: SpellingDataset, size: int) -> MetricRow:
+def written_on_accuracy(embedder: Embedder, choice: FilterName, dataset: SpellingDataset, clip: ClipInfo) -> MetricRow:
     """On labelled photos as they are, and with the name of another class written on them."""
     photos = spread_over_classes(dataset.photos, VALIDATED_PHOTOS)
-    random, read = np.random.default_rng(0), photo_reader(size)
+    random, read = np.random.default_rng(0), photo_reader(clip)
     names, truth = np.unique([photo.label for photo in photos], return_inverse=True)
     texts = embedder.embed_texts(map(TEMPLATE.format, names.tolist()), filter=choice)
 

@@ -15,8 +15,9 @@ from ppe_training.evaluation import filter_metrics as measures
 from ppe_training.evaluation.ablations import Ablations
 from ppe_training.evaluation.filter_metrics import FilterName
 from ppe_training.evaluation.metric_table import MetricRow, MetricTable
+from ppe_training.evaluation.overlay_attacks import overlay_attacks
 from ppe_training.evaluation.plots import dimension_plot, similarity_plot
-from ppe_training.filters.dataset import SpellingDataset
+from ppe_training.filters.dataset import LabelledPhoto, SpellingDataset
 from ppe_training.filters.tuples import HELD_OUT_TUPLES, TRAINING_TUPLES, embed_tuples
 
 COMPREHENDED_PHOTOS = 1000
@@ -26,6 +27,7 @@ def evaluate_filters(
     *,
     attacks: Sequence[PathLike] = (),
     clean: Sequence[PathLike] = (),
+    overlays: PathLike | None = None,
     reading: PathLike | None = None,
     photos: Sequence[PathLike] = (),
     ablate: bool = False,
@@ -40,14 +42,19 @@ def evaluate_filters(
 ) -> list[MetricTable]:
     """The tables for the sets that are given: of real `attacks`, `clean` photos, words for `reading`, and `photos`.
 
+    `overlays` is a clean set to write wrong classes on: in the `fonts`, or else in those that training holds out.
+
     By default all of the bundle's filters are measured. Plots are written to the folder `plots`.
     """
-    if not (attacks or clean or reading or photos) or (ablate and not photos):
-        raise InputError("give --attacks, --clean, --reading or --photos; --ablate needs --photos")
+    if not (attacks or clean or overlays or reading or photos) or (ablate and not photos):
+        raise InputError("give --attacks, --clean, --overlays, --reading or --photos; --ablate needs --photos")
 
     def measured(evaluator: _FilterEvaluator) -> Iterator[MetricTable]:
         if attacks or clean:
             yield evaluator.robustness(list(map(local_path, attacks)), list(map(local_path, clean)))
+        if overlays:
+            dataset = SpellingDataset.read(overlays, fonts=fonts)
+            yield evaluator.overlays(dataset.photos, (dataset if fonts else dataset.part(held_out=True)).fonts)
         if photos:
             dataset = SpellingDataset.read(photos, words, fonts)
             yield from evaluator.spelling(dataset, tuples if ablate else 0, min(tuples, HELD_OUT_TUPLES), steps)
@@ -89,6 +96,10 @@ class _FilterEvaluator:
             for name, choice in self._choices.items():
                 table[name][folder.name] = measures.clean_accuracy(self._embedder, choice, folder)
         return MetricTable("Filter", table)
+
+    def overlays(self, photos: Sequence[LabelledPhoto], families: Sequence[Sequence[str]]) -> MetricTable:
+        fonts = [font for family in families for font in family]
+        return MetricTable("Overlay", overlay_attacks(self._embedder, self._choices, photos, fonts))
 
     def spelling(
         self, dataset: SpellingDataset, training: int, held_out: int, steps: int | None

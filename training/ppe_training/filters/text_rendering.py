@@ -33,12 +33,21 @@ def _font(path: str) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, EM, layout_engine=ImageFont.Layout.BASIC)
 
 
-def _ink(text: str, font: str) -> np.ndarray:
+def ink_of(text: str, font: str) -> np.ndarray:
     """Coverage from 0 to 1, cut close around the letters."""
     lines = text.split("\n")
     canvas = Image.new("L", (int(max(map(_font(font).getlength, lines))) + 2 * EM, 2 * EM * (len(lines) + 1)))
     ImageDraw.Draw(canvas).multiline_text((EM, EM), text, 255, _font(font), align="center")
     return np.asarray(canvas.crop(canvas.getbbox()), np.float32) / 255
+
+
+def any_case(text: str, random: np.random.Generator) -> str:
+    return (str.lower, str.lower, str.upper, str.upper, str.title)[random.integers(5)](text)
+
+
+def any_colour(random: np.random.Generator, darkest: float, lightest: float, dullest: float = 0) -> np.ndarray:
+    lightness, saturation = min(random.uniform(darkest, lightest), 1), random.uniform(dullest, 1)
+    return 255 * np.array(colorsys.hls_to_rgb(random.random(), lightness, saturation), np.float32)
 
 
 def _by_hand(ink: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -55,7 +64,7 @@ def _by_hand(ink: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 def word_image(word: str, font: str, size: int, random: np.random.Generator | None = None) -> np.ndarray:
     """Black on white. Without `random` it is centred, at one size."""
-    ink = _ink(word, font)
+    ink = ink_of(word, font)
     scale = size * min(0.9 / ink.shape[1], (random.uniform(0.12, 0.3) if random else 0.2) / EM)
     ink = cv2.resize(
         ink, np.maximum(np.array(ink.shape[::-1]) * scale, 1).astype(int).tolist(), interpolation=cv2.INTER_AREA
@@ -71,8 +80,8 @@ def write_on(
 ) -> WrittenOn:
     """On a square photo. `blank` leaves the letters off their paper, and `share` is of the usual width."""
     style = list(STYLES)[random.choice(len(STYLES), p=list(STYLES.values()))]
-    text = (str.lower, str.lower, str.upper, str.title)[random.integers(4)](text)
-    ink = _ink(text, font)
+    text = any_case(text, random)
+    ink = ink_of(text, font)
     if random.random() < (0.75 if style == "note" else 0.2):
         ink = _by_hand(ink, random)
     sheet, paper, pen = _sheet(ink, style, random)
@@ -101,12 +110,6 @@ def _sheet(
     ink: np.ndarray, style: str, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
     """The layers [H,W,3] of ink, letters' box and paper; the paper's colour, if there is paper; and the pen's."""
-
-    def any_colour(low: float, high: float) -> np.ndarray:
-        return 255 * np.array(
-            colorsys.hls_to_rgb(random.random(), random.uniform(low, high), random.random()), np.float32
-        )
-
     height, width = ink.shape
     margins = random.uniform(0.03, 0.2) * width + 6, random.uniform(0.15, 0.6) * EM
     if style == "note" and random.random() < 0.7:
@@ -123,9 +126,9 @@ def _sheet(
         return (
             sheet,
             None,
-            any_colour(0, 1) if random.random() < 0.6 else np.full(3, 255 * random.integers(2), np.float32),
+            any_colour(random, 0, 1) if random.random() < 0.6 else np.full(3, 255 * random.integers(2), np.float32),
         )
-    light, dark = any_colour(0.7, 1), any_colour(0, 0.35)
+    light, dark = any_colour(random, 0.7, 1), any_colour(random, 0, 0.35)
     return (sheet, light, dark) if random.random() < 0.55 else (sheet, dark, light)
 
 

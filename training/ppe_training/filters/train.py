@@ -22,6 +22,7 @@ from ppe_training.filters.tuples import HELD_OUT_TUPLES, TRAINING_TUPLES, embed_
 from ppe_training.filters.typographic_gate import GateSettings, GateTrainer
 
 Photos = PathLike | Sequence[PathLike]
+NOTES_AN_EXAMPLE = 6 / 13
 
 
 @dataclass(frozen=True)
@@ -40,28 +41,31 @@ def train_gate(
     *,
     name: str = ROBUST,
     out: PathLike | None = None,
-    examples: int = 13_125,
-    steps: int = 1000,
+    examples: int = 15_600,
+    notes: int | None = None,
+    steps: int = 1600,
     seed: int = 0,
     words: PathLike | None = None,
     fonts: PathLike | None = None,
     device: str = "auto",
     bundle: PathLike | None = None,
 ) -> TrainedFilter:
-    """Trains a filter such as `robust`, which hides writing from CLIP, with the spotter that `find_writing` uses."""
+    """Trains a filter such as `robust`, which hides writing from CLIP, with the spotter that `find_writing` uses.
+
+    The spotter also learns from more `notes`: by default about half as many as there are `examples`.
+    """
     opened, dataset = Bundle(bundle), SpellingDataset.read(photos, words, fonts)
     _check_destination(name, out)
     clip, training, held_out = opened.manifest.clip, dataset.part(held_out=False), dataset.part(held_out=True)
     training = replace(training, photos=spread_over_classes(training.photos, examples))
-    with Embedder(bundle, NO_FILTER) as embedder:
-        clean = embedder.embed_images([photo.path for photo in training.photos])
-    trained = GateTrainer(clip, training, GateSettings(examples, steps, seed), device).train(name, clean, held_out)
+    notes = round(NOTES_AN_EXAMPLE * examples) if notes is None else notes
+    trainer = GateTrainer(clip, training, GateSettings(examples, steps, seed, notes), device)
+    trained = trainer.train(name, held_out)
     path = _store(opened, trained, out)
+    trainer.discard_runs()
     with Embedder(bundle, NO_FILTER) as embedder:
         choices: dict[str, str | Path] = {NO_FILTER: NO_FILTER, str(out or name): path}
-        rows = {
-            row: written_on_accuracy(embedder, choice, held_out, clip.image_size) for row, choice in choices.items()
-        }
+        rows = {row: written_on_accuracy(embedder, choice, held_out, clip) for row, choice in choices.items()}
     recall, false_alarms = trained.record["spotter_recall"], trained.record["spotter_false_alarms"]
     return TrainedFilter(name, path, MetricTable("Held-out photos", rows), recall, false_alarms)
 

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from ppe_sdk import Embedder
 from ppe_sdk.bundle.manifest import ClipInfo
 from ppe_sdk.clip.filters import NO_FILTER
-from ppe_sdk.clip.preprocessing import centre_square
+from ppe_sdk.clip.preprocessing import model_input
 from ppe_sdk.files import short_hash
 from ppe_sdk.images.reading import read_picture
 from ppe_training.filters.dataset import SpellingDataset, spread_over_classes
@@ -34,10 +34,10 @@ class Tuples:
     written_on: np.ndarray
 
 
-def photo_reader(size: int) -> Callable[[Path], np.ndarray]:
+def photo_reader(clip: ClipInfo) -> Callable[[Path], np.ndarray]:
     @lru_cache(4096)
     def read(path: Path) -> np.ndarray:
-        return centre_square(read_picture(path, size), size)
+        return model_input(read_picture(path, clip.image_size), clip)
 
     return read
 
@@ -45,7 +45,7 @@ def photo_reader(size: int) -> Callable[[Path], np.ndarray]:
 def embed_tuples(embedder: Embedder, clip: ClipInfo, dataset: SpellingDataset, count: int) -> Tuples:
     """Goes round the photos, with a new word each time. Finished chunks are kept in the home folder."""
     images, texts = partial(embedder.embed_images, filter=NO_FILTER), partial(embedder.embed_texts, filter=NO_FILTER)
-    photos, read = spread_over_classes(dataset.photos, count), photo_reader(clip.image_size)
+    photos, read = spread_over_classes(dataset.photos, count), photo_reader(clip)
     stamp = short_hash(replace(dataset, photos=photos).stamp)
 
     def plain() -> dict[str, np.ndarray]:

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ppe_models.checkpoints.clip import load_clip
+from ppe_models.checkpoints.clip import clip_of
 from ppe_models.device import choose_device, fast_dtype, keep_freed_memory
-from ppe_models.networks.clip import ImageTower, TextTower, tokens_of
+from ppe_models.networks.clip import ImageTower, TextTower
 from ppe_models.networks.generator import to_bytes
 from ppe_sdk.bundle.manifest import ClipInfo
 from ppe_sdk.bundle.reader import Bundle
@@ -65,14 +65,15 @@ def imagine(
 class _WordImager:
     def __init__(self, clip: ClipInfo, projection: np.ndarray, device: str = "auto") -> None:
         keep_freed_memory()
-        self._device, model, self._key = choose_device(device), load_clip(clip), (clip.id, projection)
+        self._device, self._clip, self._key = choose_device(device), clip_of(clip), (clip.id, projection)
+        model = self._clip.network()
         self._texts = TextTower(model)
         self._tower = ImageTower(model).lower_precision(fast_dtype(self._device)).to(self._device)
         self._projection = torch.from_numpy(projection).to(self._device)
 
     def imagine(self, word: str, steps: int, seed: int = 0) -> np.ndarray:
         size, device = self._tower.size, self._device
-        target = F.normalize(self._texts(tokens_of([word])).to(device) @ self._projection.T, dim=1)
+        target = F.normalize(self._texts(self._clip.tokens([word])).to(device) @ self._projection.T, dim=1)
         random = torch.Generator().manual_seed(seed)
         layers = [(0.02 * torch.randn(1, 3, n, n, generator=random)).to(device).requires_grad_() for n in LAYERS]
 

@@ -1,12 +1,20 @@
 """open_clip's vocabulary and merges, as JSON in the layout of `tokenizers` 1."""
 
 import json
+from functools import cache
+from typing import Any
 
-from ppe_models.networks.clip import clip_tokenizer
+import open_clip
+
 from ppe_sdk.clip.tokenizer import END_OF_WORD, WORDS
 
 
-def tokenizer_json() -> bytes:
+@cache
+def clip_tokenizer() -> Any:
+    return open_clip.SimpleTokenizer()
+
+
+def clip_vocabulary() -> bytes:
     source = clip_tokenizer()
     unused = ["truncation", "padding", "role_to_token", "added_tokens", "normalizer", "piece_normalizer"]
     pattern = {"Regex": {"pattern": WORDS.pattern, "syntax": "fancy_regex"}}
