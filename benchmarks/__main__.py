@@ -11,7 +11,7 @@ from ppe_sdk import Editor
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.runtimes.threads import usable_cores
 
-PARTS = ("peers", "models", "interfaces", "load", "fairness", "http_rates", "scale", "making")
+PARTS = ("peers", "interfaces", "load", "fairness", "http_rates", "scale", "making")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
