@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +44,9 @@ class Bench:
     bundle: Path
     scratch: Path
     photos: Path | None
+    models: Sequence[str] = ()
+    # Whether torch runs through torch.compile, which takes minutes for each network.
+    compiles: bool = True
 
     @cached_property
     def faces(self) -> np.ndarray:
@@ -68,6 +71,9 @@ class Bench:
 
     def texts(self, count: int) -> list[str]:
         return [f"a photo of {name}" for name in islice(cycle(chain(*default_hierarchy().values())), count)]
+
+    def words(self, count: int) -> list[str]:
+        return sorted({word for text in self.texts(1000) for word in text.split()})[:count]
 
     def command(self, *arguments: object, out: str | None = None) -> Run:
         """`out` is a name for --out, in a fresh folder."""

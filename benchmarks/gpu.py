@@ -32,6 +32,7 @@ BATCHES = {"edit": (1, 64), "image": (1, 2048), "text": (1, 2048)}
 PUBLISHED_BATCH = {"edit": 1, "image": 256, "text": 256}
 # A single row is timed over so many calls, in which the GPU's clock comes up.
 CALLS_OF_ONE_ROW = 50
+TEXT = "a photo of a café in the rain"
 HEADER = ["Graph", "Rows", "Run by", "Time", "A second", "Over the best published", "Parity"]
 
 Forward = Callable[[Tensor], Tensor]
@@ -90,6 +91,9 @@ def rows(
                     yield name, "", backend, "", "", "", str(error)
             for size in sizes:
                 inputs = graph.probe_inputs(size)
+                if name == "text":  # One text a row, as the published form takes them.
+                    inputs["tokens"] = np.tile(clip_of(bundle.manifest.clip).tokens([TEXT]), (size, 1))
+                    inputs["positions"] = np.indices(inputs["tokens"].shape, np.int32)[1]
                 first, calls = (
                     inputs["pixels" if name == "image" else next(iter(inputs))],
                     CALLS_OF_ONE_ROW if size == 1 else 1,
