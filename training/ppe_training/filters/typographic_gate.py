@@ -1,6 +1,6 @@
 """The `robust` filter. It first learns which patches hold writing, then end to end to give the clean photo's vector."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -49,8 +49,8 @@ class GateSettings:
     examples: int
     steps: int
     seed: int = 0
-    # More examples, which only the spotter learns from. They are no part of the name of the gate's run.
-    notes: int = field(default=0, repr=False)
+    # More examples, which only the spotter learns from.
+    notes: int = 0
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,8 @@ class GateTrainer:
     def __init__(self, clip: ClipInfo, dataset: SpellingDataset, settings: GateSettings, device: str = "auto") -> None:
         keep_freed_memory()
         self._clip, self._dataset, self._settings = clip_of(clip), dataset, settings
-        self._key, self._runs = (clip.id, short_hash(dataset.stamp), settings.seed), list[ResumeState]()
+        self._key = (clip.id, short_hash(dataset.stamp), settings.seed, settings.examples)
+        self._runs: list[ResumeState] = []
         self._device, model = choose_device(device), self._clip.network()
         self._texts = TextTower(model)
         self._tower = ImageTower(model).lower_precision(fast_dtype(self._device)).to(self._device)
@@ -88,8 +89,9 @@ class GateTrainer:
         gate = [first, last.detach()[[0] + [1] * heads].requires_grad_()]
         adapters = self._train_end_to_end(gate, examples)
         # Training end to end blurs the gate's own answer, so `find_writing` gets another.
-        del examples
-        examples = self._examples(self._settings.examples + self._settings.notes)
+        if notes := self._settings.notes:
+            del examples
+            examples = self._examples(self._settings.examples + notes)
         spotter = self._train_classifier(examples, is_spotter=True)
         spotter[1].data[0, -1] -= CAUTION
         layers = zip([*GATE_WEIGHTS, *ADAPTER_WEIGHTS, *SPOTTER_WEIGHTS], [*gate, *adapters, *spotter], strict=True)
@@ -142,10 +144,9 @@ class GateTrainer:
             tokens = self._tokens([one.pixels for one in drawn]).bfloat16().view(torch.int16)
             return {"tokens": tokens.cpu().numpy(), "masks": masks.numpy()}
 
-        first_note = self._settings.examples
         spans = [range(start, min(start + CHUNK, count)) for start in range(0, count, CHUNK)]
         chunks = [
-            self._run("examples", rows, *[first_note] * (rows.stop > first_note)).cached(partial(made, rows))
+            self._run("examples", rows).cached(partial(made, rows))
             for rows in tqdm(spans, "writing on photos", leave=False, disable=None)
         ]
         tokens, masks = (torch.cat([torch.from_numpy(one[key]) for one in chunks]) for key in ("tokens", "masks"))
@@ -171,13 +172,7 @@ class GateTrainer:
             rows = batch_indices(step, batch, count, 0)
             return F.binary_cross_entropy_with_logits(self._logits(gate, examples, rows)[1], examples.masks[rows])
 
-        optimise(
-            "spotting writing",
-            [{"params": gate}],
-            loss_at,
-            schedule,
-            self._run("spotting", schedule, outputs, *[count] * is_spotter),
-        )
+        optimise("spotting writing", [{"params": gate}], loss_at, schedule, self._run("spotting", outputs, count))
         return gate
 
     def _targets(self, count: int) -> dict[str, np.ndarray]:
@@ -199,7 +194,7 @@ class GateTrainer:
         """Changes the gate, and returns the adapters."""
         settings, shape = self._settings, self._tower.filter_shapes["adapter_in"]
         count = min(settings.examples, settings.steps * END_TO_END_BATCH)
-        targets = self._run("targets", count).cached(partial(self._targets, count))
+        targets = self._run("targets").cached(partial(self._targets, count))
         clean, texts, said = (torch.from_numpy(targets[key]).to(self._device) for key in ("clean", "texts", "said"))
         words = texts - texts.mean(0)
         adapters = [torch.randn(shape, generator=torch.Generator().manual_seed(settings.seed)), torch.zeros(shape)]
@@ -222,7 +217,7 @@ class GateTrainer:
         multipliers = zip([*gate, *adapters], [0.3, 3.0, 0.3, 0.5 * scale], strict=True)
         groups = [{"params": [values], "lr_multiplier": multiplier} for values, multiplier in multipliers]
         schedule = Schedule(settings.steps, END_TO_END_RATE)
-        optimise("steering the tower", groups, loss_at, schedule, self._run("steering", settings))
+        optimise("steering the tower", groups, loss_at, schedule, self._run("steering", settings.steps))
         return adapters
 
     def _measure_spotter(self, spotter: list[Tensor], held_out: SpellingDataset) -> dict[str, float]:
