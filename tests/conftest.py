@@ -1,14 +1,17 @@
 import importlib.util
 import logging
 import os
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
 from filelock import FileLock
 from hypothesis import settings
+from torch.onnx._internal.exporter._registration import ONNXRegistry
 
 from ppe_cli.main import main
 from ppe_export.build import build_bundle
@@ -31,6 +34,13 @@ def pytest_configure(config):
     """
     if config.getoption("numprocesses"):
         os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_onnx_registry():
+    """torch would list ONNX's operators again for each export, which takes longer than a small export itself."""
+    with patch.object(ONNXRegistry, "from_torchlib", staticmethod(cache(ONNXRegistry.from_torchlib))):
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -103,16 +113,20 @@ def made_once(tmp_path_factory, worker_id):
 
 
 @pytest.fixture(scope="session")
-def tiny_checkpoint(tmp_path_factory):
-    path = tmp_path_factory.mktemp("checkpoint") / "tiny.pt"
-    torch.save({"g_ema": seeded_stylegan2(**TINY)}, path)
-    return path
+def tiny_checkpoint(made_once):
+    return (
+        made_once("checkpoint", lambda folder: torch.save({"g_ema": seeded_stylegan2(**TINY)}, folder / "tiny.pt"))
+        / "tiny.pt"
+    )
 
 
 @pytest.fixture(scope="session")
-def tiny_bundle(bundle, tiny_checkpoint, tmp_path_factory):
+def tiny_bundle(bundle, tiny_checkpoint, made_once):
     """A 32 px seeded StyleGAN2, with no atlas."""
-    return build_bundle(linked_copy(bundle, tmp_path_factory.mktemp("tiny") / "bundle"), tiny_checkpoint).folder
+    return (
+        made_once("tiny", lambda folder: build_bundle(linked_copy(bundle, folder / "bundle"), tiny_checkpoint))
+        / "bundle"
+    )
 
 
 @pytest.fixture(scope="session")
@@ -165,17 +179,26 @@ def e4e_bundle(tiny_bundle, e4e_checkpoint, made_once):
 
 
 @pytest.fixture(scope="session")
-def other_clip_bundle(tmp_path_factory):
+def int8_bundle(made_once):
     """A small seeded CLIP, with no generator and no filters."""
-    folder = tmp_path_factory.mktemp("clip")
     config = {
         "embed_dim": 32,
         "vision_cfg": {"image_size": 64, "layers": 3, "width": 64, "head_width": 32, "patch_size": 16},
         "text_cfg": {"context_length": 77, "vocab_size": 49408, "width": 32, "heads": 2, "layers": 2},
     }
-    write_seeded_clip(folder, config)
+
+    def make(folder):
+        write_seeded_clip(folder, config)
+        build_bundle(folder / "bundle", "none", clip=str(folder))
+
+    return made_once("small-clip", make) / "bundle"
+
+
+@pytest.fixture(scope="session")
+def other_clip_bundle(int8_bundle, tmp_path_factory):
+    """The same in fp32 alone."""
     with only_fp32():
-        return build_bundle(folder / "bundle", "none", clip=str(folder)).folder
+        return build_bundle(linked_copy(int8_bundle, tmp_path_factory.mktemp("clip") / "bundle")).folder
 
 
 @pytest.fixture(scope="session")

@@ -51,7 +51,7 @@ def _group(summary: str) -> typer.Typer:
 
 
 app = _group(
-    'Face editing by text, and embeddings that writing cannot fool.\n\nExample: ppe edit me.jpg "smiling" -o out.jpg'
+    'Face editing by text, and embeddings that resist written words.\n\nExample: ppe edit me.jpg "smiling" -o out.jpg'
 )
 train_group = _group("Train edits, filters, and what they need.\n\nExample: ppe train edit 'purple hair'")
 evaluate_group = _group("Measure quality.\n\nExample: ppe evaluate edits")

@@ -9,7 +9,7 @@ BundleOption = Annotated[
     Path | None, Option("--bundle", metavar="DIR", help="The bundle. Default: the one that `ppe build` makes.")
 ]
 BackendOption = Annotated[str, Option("--backend", help="auto, tensorrt, cuda, torch, openvino or onnxruntime.")]
-PrecisionOption = Annotated[str, Option("--precision", help="auto, fp16, bf16, fp32, or int8 for CLIP's pictures.")]
+PrecisionOption = Annotated[str, Option("--precision", help="auto, fp16, bf16, fp32 or int8.")]
 FaceOption = Annotated[
     str | None, Option(metavar="N,N|all", help="Which faces, from 0 on the left. Default: the largest.")
 ]

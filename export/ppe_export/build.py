@@ -8,14 +8,16 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from onnx import ModelProto
 
 import ppe_models.checkpoints
 import ppe_models.networks
-from ppe_export import gradients, graphs, onnx_file, winograd
+from ppe_export import gradients, graphs, int8, onnx_file, shared_weights, weight_rounding, winograd
 from ppe_export.detector_file import detector_onnx
 from ppe_export.graphs import GRAPHS
 from ppe_export.graphs.spec import GraphSpec, Networks
-from ppe_export.onnx_file import write_onnx
+from ppe_export.onnx_file import export_onnx
+from ppe_export.shared_weights import SharedWeights
 from ppe_export.sources import BuildSources
 from ppe_models import weights
 from ppe_models.checkpoints.mappers import read_named_mapper
@@ -36,10 +38,12 @@ from ppe_sdk.bundle.layout import (
     graph_file,
     mapper_file,
     probes_file,
+    weights_file,
 )
 from ppe_sdk.bundle.manifest import Manifest
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.bundle.writer import SET_ASIDE, SHIPPED, USERS_OWN, BundleWriter, writing_bundle
+from ppe_sdk.clip import packing
 from ppe_sdk.clip.filters import ROBUST, filter_file
 from ppe_sdk.editing import latents
 from ppe_sdk.editing.requests.names import canonical_name
@@ -149,7 +153,8 @@ def _code_version() -> str:
     """Graphs are made again when the code that defines them changes, or a constant that is compiled into them."""
     packages = (graphs, ppe_models.networks, ppe_models.checkpoints)
     sources = [path for package in packages for path in sorted(Path(str(package.__file__)).parent.glob("*.py"))]
-    sources += [Path(str(module.__file__)) for module in (gradients, onnx_file, winograd, latents)]
+    modules = (gradients, int8, onnx_file, shared_weights, weight_rounding, winograd, latents, packing)
+    sources += [Path(str(module.__file__)) for module in modules]
     return short_hash(latents.TRUNCATION, *map(sha256, sources))
 
 
@@ -166,15 +171,19 @@ def _add_graph(
         writer.add(probes_file(name), recipe, arrayfile.encode("probes", _run_probes(name, spec, networks)))
     probes = arrayfile.read(writer.path(probes_file(name)), "probes")[0]
     info = writer.manifest.graphs[name] = spec.info(probes, writer.manifest.clip, max_batch)
+    files = [weights_file(name), *(graph_file(name, precision) for precision in spec.precisions)]
+    if all(writer.keep(file, recipe) for file in files):
+        progress(f"{name}: already built")
+        return
+    example, models = {key: torch.from_numpy(probes[key]) for key in spec.probes(networks)}, {}
     for precision in spec.precisions:
-        if writer.keep(graph_file(name, precision), recipe):
-            progress(f"{name} {precision}: already built")
-            continue
         progress(f"{name} {precision}: exporting")
-        example = {key: torch.from_numpy(probes[key]) for key in spec.probes(networks)}
-        writer.add(
-            graph_file(name, precision), recipe, partial(write_onnx, spec.build(networks, precision), example, info)
-        )
+        models[precision] = export_onnx(spec.build(networks, precision), example, info)
+    shared = SharedWeights(models["fp32"], models.get("fp16", ModelProto()), spec.rounds_weights)
+    writer.add(weights_file(name), recipe, bytes(shared.content))
+    shared.refer_to(writer.manifest.stored_name(weights_file(name)))
+    for precision, model in models.items():
+        writer.add(graph_file(name, precision), recipe, model.SerializeToString())
 
 
 def _run_probes(name: str, spec: GraphSpec, networks: Networks) -> dict[str, np.ndarray]:

@@ -160,17 +160,18 @@ class PipelinedRunner:
             with CAPTURE_LOCK:
                 inputs = [values[torch.arange(rows) % len(values)].to(self._device) for values in piece]
                 for name, tensor in zip(self._batched, inputs, strict=True):
-                    for axis in [0] * (rows > 1) + [1] * (name == "tokens" and self._varies(name)):
+                    for axis in [0] * (rows > 1) + [1] * self._is_ragged(name):
                         torch._dynamo.maybe_mark_dynamic(tensor, axis)
                 self._slots[key] = _Slot(self._compute, inputs, self._streams)
         return self._slots[key]
 
-    def _varies(self, name: str) -> bool:
+    def _is_ragged(self, name: str) -> bool:
+        """Whether its rows come in so many lengths that they are padded, as tokens are."""
         least, _, greatest = self._info.inputs[name]
-        return least != greatest
+        return greatest[0] - least[0] > TOKEN_STEP
 
     def _padded(self, name: str, values: np.ndarray) -> Tensor:
-        if name == "tokens":
+        if self._is_ragged(name):
             length, longest = values.shape[1], self._info.inputs[name][2][0]
             values = np.pad(values, ((0, 0), (0, min(-length % TOKEN_STEP, longest - length))))
         return _tensor(values)

@@ -1,9 +1,8 @@
-"""Writing a torch module as one ONNX file that every backend accepts."""
+"""Exporting a torch module as an ONNX model that every backend accepts."""
 
 import logging
 import warnings
 from collections.abc import Mapping
-from pathlib import Path
 
 import onnx
 import torch
@@ -18,7 +17,7 @@ from ppe_sdk.bundle.manifest import GraphInfo
 OPSET = 20
 
 
-def write_onnx(module: nn.Module, example: Mapping[str, Tensor], info: GraphInfo, path: Path) -> None:
+def export_onnx(module: nn.Module, example: Mapping[str, Tensor], info: GraphInfo) -> onnx.ModelProto:
     dynamic = tuple(
         {0: "batch"} | {axis + 1: "length" for axis in range(len(least)) if least[axis] != most[axis]}
         for least, _, most in (info.inputs[name] for name in example if name not in info.shared)
@@ -40,4 +39,4 @@ def write_onnx(module: nn.Module, example: Mapping[str, Tensor], info: GraphInfo
     assert program is not None
     # The exporter notes a stack trace on each node, with this machine's paths.
     ClearMetadataAndDocStringPass()(program.model)
-    onnx.save_model(program.model_proto, path, format="protobuf")
+    return program.model_proto

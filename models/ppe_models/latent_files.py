@@ -12,7 +12,7 @@ from ppe_sdk.errors import InputError
 def read_latents(path: Path, shape: tuple[int, int]) -> np.ndarray:
     """Float32 W+ [N, rows, width], where `shape` is the generator's (rows, width).
 
-    A matrix with the generator's number of rows is one W+, and any other a W a row. Nothing is taken for z.
+    A matrix with the generator's number of rows is one W+, and any other a W a row. A z cannot be told from a W.
     """
     rows, width = shape
     try:

@@ -20,7 +20,7 @@ def test_a_second_build_makes_only_what_is_damaged(tiny_bundle, tiny_checkpoint,
     overwrite(Bundle(folder).file(TOKENIZER), b"{}")
     built = build_bundle(folder, tiny_checkpoint, progress=steps.append)
     assert built.file(TOKENIZER).read_bytes() == Bundle(tiny_bundle).file(TOKENIZER).read_bytes()
-    assert sum("already built" in step for step in steps) == 11 and "ppe train atlas" in steps[-1]
+    assert sum("already built" in step for step in steps) == 6 and "ppe train atlas" in steps[-1]
 
 
 def test_a_killed_build_leaves_the_previous_bundle(tiny_bundle, tiny_checkpoint, tmp_path):

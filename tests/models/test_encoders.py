@@ -67,12 +67,12 @@ def test_a_trained_encoder_deploys(ppe, tiny_bundle, tiny_checkpoint, tmp_path, 
 
 
 def test_training_adds_the_encoder_to_the_bundle(ppe, tiny_bundle, monkeypatch, tmp_path):
-    def stop_at_the_export(module, example, info, path):
+    def stop_at_the_export(module, example, info):
         exported.append(list(example))
         raise KeyboardInterrupt
 
     exported = []
-    monkeypatch.setattr("ppe_export.build.write_onnx", stop_at_the_export)
+    monkeypatch.setattr("ppe_export.build.export_onnx", stop_at_the_export)
     monkeypatch.setattr("ppe_models.encoder_files.home", lambda: tmp_path)
     folder = linked_copy(tiny_bundle, tmp_path / "bundle")
     ppe("train", "encoder", "--faces", 2, "--steps", 1, "--dimensions", 4, "--bundle", folder, status=130)

@@ -4,7 +4,12 @@ ONNX Runtime's CPU provider would run an fp16 graph in fp32. The reference evalu
 for its slow operators: like a GPU's tensor cores, they take fp16, sum in fp32 and round the result to fp16.
 """
 
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import numpy as np
+import onnx
 import torch
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
@@ -64,7 +69,14 @@ class Gelu(OpRun):
 
 class HalfSession:
     def __init__(self, path):
-        self._evaluator = ReferenceEvaluator(str(path), new_ops=[Conv, ConvTranspose, MatMul, Gemm, Resize, Gelu])
+        model = onnx.load(path, load_external_data=False)
+        # onnx will not read weights from a file with several links, as those of the tests' bundles have.
+        with TemporaryDirectory() as folder:
+            external = (entry for tensor in model.graph.initializer for entry in tensor.external_data)
+            for name in {entry.value for entry in external if entry.key == "location"}:
+                shutil.copy(Path(path).with_name(name), folder)
+            onnx.load_external_data_for_model(model, folder)
+        self._evaluator = ReferenceEvaluator(model, new_ops=[Conv, ConvTranspose, MatMul, Gemm, Resize, Gelu])
 
     def run(self, names, inputs):
         with np.errstate(all="ignore"):

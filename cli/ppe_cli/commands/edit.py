@@ -40,7 +40,7 @@ def edit(
     aligned: AlignedOption = False,
     plain: Annotated[bool, Option("--plain", help="Write the generator's own picture, not the photo.")] = False,
     like: Annotated[
-        Path | None, Option(metavar="PICTURE", help='What "hair colour", "lip colour" or "eye colour" is taken from.')
+        Path | None, Option(metavar="PICTURE", help='Where a text such as "hair colour" takes its colour from.')
     ] = None,
     mask: Annotated[Path | None, Option(metavar="PICTURE", help="Nothing changes where this is black.")] = None,
     save_mask: Annotated[Path | None, Option(metavar="FILE", help="Write where the picture changed, as a PNG.")] = None,

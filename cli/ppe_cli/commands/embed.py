@@ -107,7 +107,7 @@ def classify(
     backend: BackendOption = "auto",
     precision: PrecisionOption = "auto",
 ) -> None:
-    """Give each picture the likeliest of some labels, whatever is written on it.
+    """Give each picture the likeliest of some labels. By default, writing on it is passed over.
 
     Example: ppe classify photos -l apple -l iPod
     """

@@ -5,16 +5,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ppe_export.graphs.pictures import calibration_pictures, probe_pictures
 from ppe_export.graphs.spec import PROBE_SEED, GraphSpec, Networks
+from ppe_export.int8 import quantise_tower
 from ppe_models.networks.clip import ImageTower, TextTower
 from ppe_models.networks.gate import Steering, gate_logits
-from ppe_models.networks.generator import to_bytes
 from ppe_sdk.bundle.manifest import SIGLIP, ClipInfo
+from ppe_sdk.clip import packing
 from ppe_sdk.clip.filters import ADAPTER_WEIGHTS, GATE_WEIGHTS
 
-USUAL_TOKENS = 12
-PROBES, CLOUDS, DARKNESS = 4, 1, 0.3
-PROBE_TEXTS = ["grey hair", "a", "a photo of a café in the rain, with 3 bicycles leaning on its window"]
+PROBE_TEXTS = [
+    ["grey hair", "grey eyes", "a"],
+    ["a photo of a café in the rain, with 3 bicycles leaning on its window", "a photo of a cat"],
+]
 
 
 class _Image(nn.Module):
@@ -56,6 +59,15 @@ class _Text(nn.Module):
         return F.normalize(self.network(tokens) @ projection.T, dim=-1)
 
 
+class _PackedText(_Text):
+    def forward(self, tokens: Tensor, positions: Tensor, projection: Tensor) -> Tensor:  # type: ignore[override]
+        return F.normalize(self.network.packed(tokens, positions, packing.SLOTS) @ projection.T, dim=-1)
+
+
+def _text(networks: Networks) -> _Text:
+    return _Text(networks) if networks.clip_info.family == SIGLIP else _PackedText(networks)
+
+
 def _matrix(rows: int, columns: int) -> Tensor:
     values = np.random.default_rng([PROBE_SEED, rows]).standard_normal((rows, columns), np.float32)
     return torch.from_numpy(values) / columns**0.5
@@ -66,14 +78,8 @@ def _projection(networks: Networks) -> dict[str, Tensor]:
     return {"projection": _matrix(width, width)}
 
 
-def probe_pictures(size: int) -> Tensor:
-    """Clouds with detail at every scale, as in photos; and dark things on white, which rounding moves most."""
-    random = np.random.default_rng(PROBE_SEED)
-    layers = [torch.from_numpy(random.standard_normal((PROBES, 3, n, n), np.float32)) / n**0.5 for n in (2, 5, 16, 64)]
-    clouds = torch.stack([F.interpolate(layer, size, mode="bicubic") for layer in layers]).sum(0).tanh()
-    dark = DARKNESS * clouds[:, 1:2].relu() - 1
-    things = torch.lerp(dark, torch.ones_like(dark), (30 * (clouds[:, :1] - 0.2)).sigmoid()).expand_as(clouds)
-    return to_bytes(torch.cat([clouds[:CLOUDS], things[CLOUDS:]])).contiguous()
+def _quantise(module: _Image) -> None:
+    quantise_tower(module.network, calibration_pictures(module.network.size, module.network.grid**2))
 
 
 def _image_probes(networks: Networks) -> dict[str, Tensor]:
@@ -87,11 +93,19 @@ def _image_probes(networks: Networks) -> dict[str, Tensor]:
 
 
 def _text_probes(networks: Networks) -> dict[str, Tensor]:
-    return {"tokens": networks.clip_checkpoint.tokens(PROBE_TEXTS)} | _projection(networks)
+    tokenizer = networks.clip_checkpoint.tokenizer
+    encoded = [[tokenizer.encode(text) for text in texts] for texts in PROBE_TEXTS]
+    if networks.clip_info.family == SIGLIP:
+        inputs = {"tokens": [texts[0] for texts in encoded]}
+    else:
+        rows = [row for texts in encoded for row in packing.pack(texts)]
+        inputs = {"tokens": [row.tokens for row in rows], "positions": [row.positions for row in rows]}
+    return {name: torch.from_numpy(tokenizer.padded(values)) for name, values in inputs.items()} | _projection(networks)
 
 
 def _text_lengths(clip: ClipInfo) -> dict[str, tuple[int, int, int]]:
-    return {} if clip.family == SIGLIP else {"tokens": (2, USUAL_TOKENS, clip.context_length)}
+    lengths = (2, packing.USUAL_TOKENS, max(packing.MOST_TOKENS, clip.context_length))
+    return {} if clip.family == SIGLIP else dict.fromkeys(("tokens", "positions"), lengths)
 
 
 IMAGE = GraphSpec(
@@ -101,16 +115,19 @@ IMAGE = GraphSpec(
     ("clip",),
     max_batch=128,
     cpu_batch=32,
+    precisions=("fp32", "fp16", "int8"),
+    quantise=_quantise,
     shared=(*GATE_WEIGHTS, *ADAPTER_WEIGHTS, "projection"),
     lengths=lambda clip: {"passes": (1, 1, 2)},
 )
 TEXT = GraphSpec(
-    _Text,
+    _text,
     _text_probes,
     {"embeddings": "cosine"},
     ("clip",),
-    max_batch=256,
-    cpu_batch=256,
+    max_batch=128,
+    cpu_batch=128,
     shared=("projection",),
     lengths=_text_lengths,
+    rounds_weights=True,
 )

@@ -64,7 +64,15 @@ def _compare_probes(networks: Networks) -> dict[str, Tensor]:
     return {"latents": latents, "target": target, "weights": torch.ones_like(target[:, :1]).contiguous()}
 
 
-INVERT = GraphSpec(_Invert, _invert_probes, {"code": "rms"}, ("generator", "encoder"), max_batch=4, cpu_batch=1)
+INVERT = GraphSpec(
+    _Invert, _invert_probes, {"code": "rms"}, ("generator", "encoder"), max_batch=4, cpu_batch=1, rounds_weights=True
+)
 COMPARE = GraphSpec(
-    _Compare, _compare_probes, {"picture": "rms", "slope": "slope"}, ("generator", "space"), max_batch=4, cpu_batch=1
+    _Compare,
+    _compare_probes,
+    {"picture": "rms", "slope": "slope"},
+    ("generator", "space"),
+    max_batch=4,
+    cpu_batch=1,
+    rounds_weights=True,
 )

@@ -31,4 +31,4 @@ def _probes(networks: Networks) -> dict[str, Tensor]:
     return {"pixels": to_bytes(clouds(VIEW_SIZE)).contiguous(), "view": torch.tensor([[0, 0.1, 1.5], [0.1, 0.2, 0.8]])}
 
 
-PARSE = GraphSpec(_Parse, _probes, {"logits": "rms"}, ("parser",), max_batch=4, cpu_batch=1)
+PARSE = GraphSpec(_Parse, _probes, {"logits": "rms"}, ("parser",), max_batch=4, cpu_batch=1, rounds_weights=True)

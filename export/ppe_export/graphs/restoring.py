@@ -47,4 +47,6 @@ def _restore_probes(networks: Networks) -> dict[str, Tensor]:
     return {"pixels": pixels, "view": torch.tensor([[0, 0, 0.8], [0, 0.02, 0.85]]), "task": task}
 
 
-RESTORE = GraphSpec(_Restore, _restore_probes, {"result": "psnr"}, ("restorer",), max_batch=2, cpu_batch=1)
+RESTORE = GraphSpec(
+    _Restore, _restore_probes, {"result": "psnr"}, ("restorer",), max_batch=2, cpu_batch=1, rounds_weights=True
+)

@@ -97,12 +97,18 @@ class GraphSpec:
     shared: tuple[str, ...] = ()
     # The least, usual and greatest length of each input whose rows vary in it.
     lengths: Callable[[ClipInfo], dict[str, tuple[int, int, int]]] = lambda clip: {}
+    # Changes the module in place, if the graph comes in int8.
+    quantise: Callable[[Any], None] = lambda module: None
+    # Whether its fp32 graph may store its large weights in fp16 even if that rounds them.
+    rounds_weights: bool = False
 
     def build(self, networks: Networks, precision: str) -> nn.Module:
         module = self.module(networks).eval()
         if precision == "fp16":
             module = copy.deepcopy(module)
             module.network.lower_precision(torch.float16)
+        if precision == "int8":
+            self.quantise(module)
         return module
 
     def info(self, probes: dict[str, np.ndarray], clip: ClipInfo, max_batch: int | None) -> GraphInfo:

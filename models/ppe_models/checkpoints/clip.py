@@ -82,10 +82,10 @@ class ClipCheckpoint:
 
     def tokens(self, texts: Sequence[str]) -> Tensor:
         """[N,T], as the text tower takes them."""
-        return torch.from_numpy(self._tokenizer.padded([self._tokenizer.encode(text) for text in texts]))
+        return torch.from_numpy(self.tokenizer.padded([self.tokenizer.encode(text) for text in texts]))
 
     @cached_property
-    def _tokenizer(self) -> Tokenizer:
+    def tokenizer(self) -> Tokenizer:
         with open_container(self.vocabulary_path or self.path, "a tokenizer"):
             return Tokenizer(self.vocabulary(), self.info)
 

@@ -10,6 +10,9 @@ from ppe_models.networks.gate import ADAPTED, EARLY, Steering, filter_shapes
 from ppe_models.networks.generator import linear
 from ppe_models.networks.transformer import AttentionPool, Block, TokenPool, Tower, norm
 
+# Added to the logit towards a token that is not seen. It is finite, so that a product can pick it, and fits into fp16.
+HIDDEN = -1e4
+
 
 class ImageTower(Tower):
     """RGB [B,size,size,3] in 0 to 255, to unit vectors [B,D]."""
@@ -46,15 +49,18 @@ class ImageTower(Tower):
     def forward(self, pixels: Tensor) -> Tensor:
         return self.late(self.tokens(pixels))
 
-    def tokens(self, pixels: Tensor) -> Tensor:
-        """As the gate reads them: the class token if there is one, and then the patches."""
+    def embedded(self, pixels: Tensor) -> Tensor:
+        """As the first block reads them: the class token if there is one, and then the patches."""
         dtype, grid = self.patches.weight.dtype, self.grid
         x = pixels.reshape(-1, grid, self.patch, grid, self.patch * 3).to(dtype)
         x = self.patches(x.transpose(2, 3).flatten(3).flatten(1, 2))
         if self.first_norm is None:
-            x = (x + self.positions).to(dtype)
-        else:
-            x = norm(self.first_norm, F.pad(x, (0, 0, 1, 0)).float() + self.positions, dtype)
+            return (x + self.positions).to(dtype)
+        return norm(self.first_norm, F.pad(x, (0, 0, 1, 0)).float() + self.positions, dtype)
+
+    def tokens(self, pixels: Tensor) -> Tensor:
+        """As the gate reads them."""
+        x = self.embedded(pixels)
         for block in self.blocks[: self.early]:
             x = block(x, None)
         return x
@@ -85,18 +91,29 @@ class TextTower(Tower):
         self.words = text.token_embedding
         self.end_token: int = text.vocab_size - 1
         self.positions = nn.Buffer(text.positional_embedding.detach())
-        # Finite, so that it can be picked by a product, and small enough for fp16.
-        causal = torch.full((text.context_length,) * 2, -1e4).triu(1)
-        self.causal = None if text.attn_mask is None else nn.Buffer(causal)
+        self.is_causal = text.attn_mask is not None
 
     def forward(self, tokens: Tensor) -> Tensor:
-        length = tokens.shape[1]
+        if self.is_causal:
+            return self.packed(tokens, torch.arange(tokens.shape[1], device=tokens.device)[None], 1)[:, 0]
+        x = self._through_blocks(tokens, self.positions, None)
+        return F.normalize(self.pool.read(x, x[:, -1:], None)[:, 0], dim=-1)
+
+    def packed(self, tokens: Tensor, positions: Tensor, slots: int) -> Tensor:
+        """[B,slots,D], for the texts of each row in order. `ppe_sdk.clip.packing` lays such rows out."""
+        order = torch.arange(tokens.shape[1], device=tokens.device)
+        # Token i sees an earlier token j, unless one after j and up to i starts again at j's position or before it.
+        restarts = (order[:, None] > order) & (positions[:, :, None] <= positions[:, None])
+        hidden = (restarts.float().cumsum(1) > 0) | (order[:, None] < order)
+        bias = (HIDDEN * hidden.float()).to(self.words.weight.dtype)[:, None]
+        x = self._through_blocks(tokens, F.embedding(positions, self.positions), bias)
+        is_end = (tokens == self.end_token).float()[:, None]
+        ends = (is_end * is_end.cumsum(2) == torch.arange(1.0, slots + 1, device=x.device)[:, None]).to(x.dtype)
+        return F.normalize(self.pool.read(x, ends @ x, ends[:, None] @ bias), dim=-1)
+
+    def _through_blocks(self, tokens: Tensor, positions: Tensor, bias: Tensor | None) -> Tensor:
         x = self.words(tokens)
-        x = x + self.positions[:length].to(x.dtype)
-        causal = None if self.causal is None else self.causal[:length, :length].to(x.dtype)
+        x = x + positions.to(x.dtype)
         for block in self.blocks:
-            x = block(x, causal)
-        if causal is None:
-            return F.normalize(self.pool(x, None, x[:, -1:]), dim=-1)
-        ends = (tokens == self.end_token).to(x.dtype)[:, None]
-        return F.normalize(self.pool(x, (ends @ causal)[:, None], ends @ x), dim=-1)
+            x = block(x, bias)
+        return x

@@ -14,7 +14,7 @@ def norm(layer: Any, x: Tensor, dtype: torch.dtype) -> Tensor:
     return F.layer_norm(x.float(), layer.normalized_shape, layer.weight, layer.bias, layer.eps).to(dtype)
 
 
-def _attend(heads: int, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
+def attend(heads: int, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:
     query, key, value = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (query, key, value))
     if query.is_cuda:
         mixed = F.scaled_dot_product_attention(query, key, value, bias)
@@ -41,14 +41,14 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor, bias: Tensor | None) -> Tensor:
         query, key, value = F.linear(norm(self.first_norm, x, x.dtype), self.weight, self.bias).chunk(3, -1)
-        return self._rest(x, _attend(self.heads, query, key, value, bias))
+        return self._rest(x, attend(self.heads, query, key, value, bias))
 
-    def pooled(self, x: Tensor, token: Tensor, bias: Tensor | None) -> Tensor:
-        """What becomes of one `token` [B,1,C] of x. The others are needed only as keys and values."""
+    def pooled(self, x: Tensor, tokens: Tensor, bias: Tensor | None) -> Tensor:
+        """What becomes of a few tokens [B,N,C] of x. The others are needed only as keys and values."""
         width = x.shape[-1]
         key, value = F.linear(norm(self.first_norm, x, x.dtype), self.weight[width:], self.bias[width:]).chunk(2, -1)
-        query = F.linear(norm(self.first_norm, token, x.dtype), self.weight[:width], self.bias[:width])
-        return self._rest(token, _attend(self.heads, query, key, value, bias))
+        query = F.linear(norm(self.first_norm, tokens, x.dtype), self.weight[:width], self.bias[:width])
+        return self._rest(tokens, attend(self.heads, query, key, value, bias))
 
     def _rest(self, x: Tensor, attended: Tensor) -> Tensor:
         x = x + self.out(attended)
@@ -56,7 +56,7 @@ class Block(nn.Module):
 
 
 class TokenPool(nn.Module):
-    """The last block for one token, and the projection, which stays in fp32."""
+    """The last block for the tokens that are read out, and the projection, which stays in fp32."""
 
     def __init__(self, block: Any, final_norm: nn.Module, projection: Any) -> None:
         super().__init__()
@@ -65,10 +65,13 @@ class TokenPool(nn.Module):
         self.projection = nn.Buffer((projection.weight.T if is_linear else projection).detach().contiguous())
         self.offset = nn.Buffer(projection.bias.detach()) if is_linear else None
 
-    def forward(self, x: Tensor, bias: Tensor | None, token: Tensor | None = None) -> Tensor:
-        """[B,D], by default of the first token."""
-        x = self.block.pooled(x, x[:, :1] if token is None else token, bias)
-        x = norm(self.final_norm, x[:, 0], torch.float32) @ self.projection
+    def forward(self, x: Tensor, bias: Tensor | None) -> Tensor:
+        """[B,D], of the first token."""
+        return self.read(x, x[:, :1], bias)[:, 0]
+
+    def read(self, x: Tensor, tokens: Tensor, bias: Tensor | None) -> Tensor:
+        """[B,N,D], of these tokens [B,N,C]."""
+        x = norm(self.final_norm, self.block.pooled(x, tokens, bias), torch.float32) @ self.projection
         return x if self.offset is None else x + self.offset
 
 
@@ -83,7 +86,7 @@ class AttentionPool(nn.Module):
 
     def forward(self, x: Tensor, bias: Tensor | None) -> Tensor:
         key, value = self.keys_and_values(norm(self.final_norm, x, x.dtype)).chunk(2, -1)
-        x = self.out(_attend(self.heads, self.query.expand(x.shape[0], -1, -1), key, value, bias))
+        x = self.out(attend(self.heads, self.query.expand(x.shape[0], -1, -1), key, value, bias))
         return (x + self.mlp(norm(self.second_norm, x, x.dtype)))[:, 0].float()
 
 

@@ -34,15 +34,21 @@ class HeldFiles:
             self._held[path] = self._resources.enter_context(path.open("rb", buffering=0))
         return size
 
-    def locate(self, path: Path) -> Path:
-        """The path itself or, once that is gone, a temporary copy of what it held."""
-        if path.is_file() or not self.close.alive:
+    def locate(self, path: Path, *companions: Path) -> Path:
+        """The path itself or, once it or a companion is gone, a temporary copy. The companions lie beside it.
+
+        They are copied too if they are symbolic links, which OpenVINO will not follow out of a graph's folder.
+        """
+        is_usable = all(one.is_file() for one in (path, *companions)) and not any(map(Path.is_symlink, companions))
+        if is_usable or not self.close.alive:
             return path
-        if not (copy := Path(tempfile.gettempdir(), self._copies_name, path.name)).is_file():
-            copy.parent.mkdir(0o700, exist_ok=True)
-            with atomic_write(copy) as partial:
-                _write(self._held[path], partial)
-        return copy
+        folder = Path(tempfile.gettempdir(), self._copies_name)
+        folder.mkdir(0o700, exist_ok=True)
+        for one in (path, *companions):
+            if not (folder / one.name).is_file():
+                with atomic_write(folder / one.name) as partial:
+                    _write(self._held[one], partial)
+        return folder / path.name
 
 
 def _write(held: bytes | IO[bytes], path: Path) -> None:

@@ -24,6 +24,11 @@ def graph_file(graph: str, precision: str) -> str:
     return f"{graph}.{precision}.onnx"
 
 
+def weights_file(graph: str) -> str:
+    """The weights that its fp32 and fp16 graphs share, as ONNX's external data."""
+    return f"{graph}.weights"
+
+
 def mapper_file(place: int) -> str:
     return f"mapper-{place}.safetensors"
 

@@ -11,7 +11,7 @@ from typing import Any
 from ppe_sdk.errors import BundleError, ModelError
 
 FORMAT = "ppe-bundle"
-VERSION = 2
+VERSION = 3
 DEFAULT_CLIP = "ViT-B-32/openai"
 CLIP, SIGLIP = "clip", "siglip"
 STORED_NAME = re.compile(r"[0-9a-f]{16}-[\w.-]+")

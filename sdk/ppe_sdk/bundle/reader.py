@@ -7,7 +7,7 @@ import numpy as np
 
 from ppe_sdk.bundle import arrayfile
 from ppe_sdk.bundle.held_files import HeldFiles
-from ppe_sdk.bundle.layout import FILES, MANIFEST, bundle_folder, graph_file, probes_file
+from ppe_sdk.bundle.layout import FILES, MANIFEST, bundle_folder, graph_file, probes_file, weights_file
 from ppe_sdk.bundle.manifest import GeneratorInfo, GraphInfo, read_manifest
 from ppe_sdk.errors import BundleError
 from ppe_sdk.files import PathLike, sha256, short_hash
@@ -74,18 +74,21 @@ class Bundle:
         if self.manifest.generator is None:
             raise BundleError(
                 f"the bundle at {self.folder} has no generator, only embeddings: "
-                f"run `ppe build --generator mobile{self.option('--out')}`"
+                f"run `{self.rebuild} --generator mobile`"
             )
         return self.manifest.generator
 
-    def file(self, name: str) -> Path:
+    def file(self, name: str, *companions: str) -> Path:
+        """The `companions`, which it refers to, lie in the same folder."""
+        for companion in companions:
+            self.file(companion)
         if name not in self.manifest.files:
             raise self._damaged(name, "is not listed")
         try:
             if name not in self._verified and sha256(self._held.locate(self._path(name))) != self.digest(name):
                 raise self._damaged(name, "has the wrong SHA-256")
             self._verified.add(name)
-            return self._held.locate(self._path(name))
+            return self._held.locate(*map(self._path, (name, *companions)))
         except OSError as error:
             raise self._damaged(name, f"cannot be read ({error.strerror})") from error
 
@@ -106,10 +109,12 @@ class Graph:
     info: GraphInfo
 
     def file(self, precision: str) -> Path:
-        return self.bundle.file(graph_file(self.name, precision))
+        shares = precision != "int8" and weights_file(self.name) in self.bundle.manifest.files
+        return self.bundle.file(graph_file(self.name, precision), *[weights_file(self.name)] * shares)
 
     def digest(self, precision: str) -> str:
-        self.file(precision)
+        """It covers the shared weights too, since the graph holds the name of their file."""
+        self.bundle.file(graph_file(self.name, precision))
         return self.bundle.digest(graph_file(self.name, precision))
 
     def probes(self) -> dict[str, np.ndarray]:
@@ -122,6 +127,7 @@ class Graph:
         }
 
     def probe_inputs(self, rows: int) -> dict[str, np.ndarray]:
-        """The probes' inputs, repeated to so many rows. Pictures take one pass, as most calls do."""
-        probes = {name: values[:, :1] if name == "passes" else values for name, values in self.probes().items()}
+        """The probes' inputs, repeated to so many rows, each no longer than usual."""
+        probes = self.probes()
+        probes |= {name: probes[name][:, : usual[0]] for name, (_, usual, _) in self.info.inputs.items()}
         return self.inputs_of(probes, np.arange(rows) % len(probes[next(iter(self.info.inputs))]))

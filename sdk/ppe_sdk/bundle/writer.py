@@ -15,7 +15,7 @@ from ppe_sdk.files import atomic_write, sha256, write_bytes
 LOCK = ".lock"
 SET_ASIDE = "set-aside"
 # Files that any build can make again.
-DERIVED = (".onnx", ".probes.safetensors", TOKENIZER, SPACE)
+DERIVED = (".onnx", ".weights", ".probes.safetensors", TOKENIZER, SPACE)
 # The recipes of trained files.
 SHIPPED, USERS_OWN = "shipped", "the user's own"
 

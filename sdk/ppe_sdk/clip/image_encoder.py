@@ -20,15 +20,11 @@ class ImageEncoder:
     def embed(self, pixels: np.ndarray, filters: Sequence[LoadedFilter]) -> list[np.ndarray]:
         """Rows for each filter. All that have no gate come from one plain pass, which shares a gate's first blocks."""
         first = next((one for one in filters if one.spotter), filters[0])
-        projections = [one for one in filters if self._has_passes and not one.spotter and one is not first]
-        found = {}
-        for one in filters:
-            if one not in projections:
-                needs_plain = one is first and one.spotter and projections
-                outputs = self.run(pixels, one, FILTERED_AND_PLAIN if needs_plain else FILTERED)
-                found[one] = outputs["embeddings"]
-                for other in projections if one is first else ():
-                    found[other] = dot_products(outputs["last_pass"], other.projection)
+        plain = [one for one in filters if self._has_passes and not one.spotter and one is not first]
+        outputs = self.run(pixels, first, FILTERED_AND_PLAIN if first.spotter and plain else FILTERED)
+        found = {one: dot_products(outputs["last_pass"], one.projection) for one in plain}
+        found[first] = outputs["embeddings"]
+        found |= {one: self.run(pixels, one)["embeddings"] for one in filters if one not in found}
         return [l2_normalise(found[one][:, : one.dimensions]) for one in filters]
 
     def run(self, pixels: np.ndarray, filter: LoadedFilter, passes: Sequence[int] = FILTERED) -> Arrays:

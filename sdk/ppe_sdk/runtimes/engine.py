@@ -13,7 +13,7 @@ from ppe_sdk.concurrency import FairLock, never_free_in_a_fork
 from ppe_sdk.errors import BackendError, PPEError
 from ppe_sdk.pacing import PACER, pause
 from ppe_sdk.runtimes.interface import Arrays, Runner
-from ppe_sdk.runtimes.parity import INT8_MEASURES, MEASURES
+from ppe_sdk.runtimes.parity import MEASURES
 
 # Paced work is cut into pieces of about this long.
 PIECE_SECONDS = 0.15
@@ -69,7 +69,7 @@ class Engine:
 
     def check(self) -> None:
         with self._held() as runner:
-            check(runner, self._graph, self.report.precision)
+            check(runner, self._graph)
 
     @contextmanager
     def _held(self) -> Iterator[Runner]:
@@ -88,13 +88,13 @@ class Engine:
             runner.close()
 
 
-def check(runner: Runner, graph: Graph, precision: str) -> str:
+def check(runner: Runner, graph: Graph) -> str:
     """Says how closely it reproduces the probes, or raises."""
     probes = graph.probes()
     outputs = _run_in_batches(runner.run, lambda: runner.max_batch, graph.inputs_of(probes), graph.info.shared)
     figures = []
     for name, kind in graph.info.outputs.items():
-        measure = (INT8_MEASURES if precision == "int8" else MEASURES)[kind]
+        measure = MEASURES[kind]
         value = measure.compute(outputs[name], probes[name])
         figures.append(measure.template.format(value))
         if not measure.accepts(value):

@@ -29,7 +29,7 @@ def _session(graph: Graph, precision: str, provider: str | tuple[str, dict]) -> 
 
 class OnnxRuntimeCpu:
     device = "CPU"
-    precisions = ("fp32",)
+    precisions = ("int8", "fp32")
 
     def open(self, graph: Graph, precision: str) -> "_CpuRunner":
         session = _session(graph, precision, "CPUExecutionProvider")

@@ -1,7 +1,7 @@
 """How close an engine must come to the fp32 network. Each measure is that of the worst row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,8 +16,8 @@ def psnr(found: np.ndarray, expected: np.ndarray) -> float:
 
 
 def cosine(found: np.ndarray, expected: np.ndarray) -> float:
-    """For unit rows. Taken from their distance, so that a row of the wrong length fails too."""
-    return float(1 - np.square(_rows(found) - _rows(expected)).sum(1).max() / 2)
+    """For unit vectors. Taken from their distance, so that one of the wrong length fails too."""
+    return float(1 - np.square(found.astype(np.float32) - expected).sum(-1).max() / 2)
 
 
 def relative_error(found: np.ndarray, expected: np.ndarray) -> float:
@@ -48,4 +48,3 @@ MEASURES = {
     "slope": Measure(rms_error, lambda value: value <= 0.25, "slope within {:.0%}"),
     "chance": Measure(largest_error, lambda value: value <= 0.1, "probabilities within {:.3f}"),
 }
-INT8_MEASURES = MEASURES | {"cosine": replace(MEASURES["cosine"], accepts=lambda value: value >= 0.99)}

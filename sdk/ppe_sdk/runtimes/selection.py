@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 
 from ppe_sdk.bundle.reader import Graph
@@ -14,6 +14,9 @@ from ppe_sdk.runtimes.registry import PRECISIONS
 
 log = logging.getLogger(__name__)
 
+# A backend's name, the backend, and a precision.
+Choice = tuple[str, Backend, str]
+
 
 def open_engine(graph: Graph, backend: str = "auto", precision: str = "auto", *, retry: bool = False) -> Engine:
     """The first engine allowed by `backend` and `precision` that reproduces the bundle's probes on this device.
@@ -24,7 +27,8 @@ def open_engine(graph: Graph, backend: str = "auto", precision: str = "auto", *,
     names, passed_over = _names(backend, precision), dict[str, str]()
     if (named := choices.named_backend(graph.bundle)) in names:
         names.sort(key=lambda name: name != named)
-    engine = _first(graph, names, precision, passed_over, retry or backend != "auto")
+    options = _choices(graph, names, named, precision, passed_over)
+    engine = _first(graph, options, passed_over, retry or backend != "auto")
     if engine is None:
         raise BackendError(f"cannot run the {graph.name} graph with {_listing(passed_over)}")
     for choice, reason in passed_over.items():
@@ -71,35 +75,48 @@ def _usable(names: Iterable[str], precision: str, passed_over: dict[str, str]) -
             passed_over[name] = f"on {runtime.device} it offers {' and '.join(runtime.precisions)}, not {precision}"
 
 
+def _choices(
+    graph: Graph, names: Sequence[str], named: str | None, asked: str, passed_over: dict[str, str]
+) -> Iterator[Choice]:
+    """The backends and precisions to try, in order."""
+    wants_int8 = asked in ("auto", "int8") and "int8" in graph.info.precisions
+    for name, runtime in _usable(names, asked, passed_over):
+        # Its int8 is slow here, and a later one's may not be.
+        if wants_int8 and "int8" in runtime.precisions[1:] and name != named:
+            later = _usable(names[names.index(name) + 1 :], "int8", {})
+            yield from ((other, quick, "int8") for other, quick in later if quick.precisions[0] == "int8")
+        yield from ((name, runtime, option) for option in _precisions(graph, runtime, asked))
+
+
 def _precisions(graph: Graph, runtime: Backend, asked: str) -> list[str]:
-    """Those to try, in order. int8 is less exact, so it is only used when asked for, and only for CLIP's pictures."""
+    """Those to try, in order. Asked for int8, a graph that does not come in it runs as with "auto"."""
     if graph.info.precisions == ["fp32"]:
         return ["fp32"]
-    if asked == "auto" or (asked == "int8" and graph.name != "image"):
-        return [option for option in runtime.precisions if option != "int8"]
+    has_int8 = "int8" in graph.info.precisions
+    if asked == "auto" or (asked == "int8" and not has_int8):
+        return [option for option in runtime.precisions if option != "int8" or has_int8]
     return [asked]
 
 
-def _first(
-    graph: Graph, names: Iterable[str], precision: str, passed_over: dict[str, str], retry: bool
-) -> Engine | None:
-    for name, runtime in _usable(names, precision, passed_over):
-        for option in _precisions(graph, runtime, precision):
-            started, failure = time.perf_counter(), choices.CompilerFailure(graph, name, option, runtime.device)
-            if not retry and (reason := failure.recall()):
-                passed_over[f"{name} {option}"] = f"{reason} (`ppe compile{graph.bundle.option()}` tries it again)"
-                continue
-            try:
-                with runtime_errors(name), ExitStack() as on_failure:
-                    runner = on_failure.enter_context(closing(runtime.open(graph, option)))
-                    parity = check(runner, graph, option)
-                    on_failure.pop_all()
-            except BackendError as error:
-                if isinstance(error, CompilerError):
-                    failure.remember(str(error))
-                passed_over[f"{name} {option}"] = str(error)
-                continue
-            failure.forget()
-            facts = (runtime.device, parity, time.perf_counter() - started, runner.max_batch, passed_over)
-            return Engine(runner, graph, EngineReport(graph.name, name, option, *facts))
+def _first(graph: Graph, options: Iterable[Choice], passed_over: dict[str, str], retry: bool) -> Engine | None:
+    for name, runtime, option in options:
+        if f"{name} {option}" in passed_over:
+            continue
+        started, failure = time.perf_counter(), choices.CompilerFailure(graph, name, option, runtime.device)
+        if not retry and (reason := failure.recall()):
+            passed_over[f"{name} {option}"] = f"{reason} (`ppe compile{graph.bundle.option()}` tries it again)"
+            continue
+        try:
+            with runtime_errors(name), ExitStack() as on_failure:
+                runner = on_failure.enter_context(closing(runtime.open(graph, option)))
+                parity = check(runner, graph)
+                on_failure.pop_all()
+        except BackendError as error:
+            if isinstance(error, CompilerError):
+                failure.remember(str(error))
+            passed_over[f"{name} {option}"] = str(error)
+            continue
+        failure.forget()
+        facts = (runtime.device, parity, time.perf_counter() - started, runner.max_batch, passed_over)
+        return Engine(runner, graph, EngineReport(graph.name, name, option, *facts))
     return None

@@ -47,7 +47,7 @@ class EditRequest(BaseModel):
     stream: bool | None = Field(None, description="Only false.")
     strength: float = 1
     face: int | list[int] | str | None = Field(None, description="0 is the leftmost. Also 0,2 or all.")
-    like: File | None = Field(None, description='What "hair colour", "lip colour" and "eye colour" are taken from.')
+    like: File | None = Field(None, description='Where a text such as "hair colour" takes its colour from.')
     instant: bool = False
 
     @field_validator("stream")

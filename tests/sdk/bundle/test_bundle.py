@@ -1,7 +1,9 @@
 import json
 import multiprocessing
+import os
 import shutil
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +19,7 @@ from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.bundle.writer import writing_bundle
 from ppe_sdk.embedding.embedder import Embedder
 from ppe_sdk.files import home
+from ppe_sdk.runtimes.selection import open_engine
 from support.bundles import linked_copy, overwrite, with_file
 
 
@@ -118,13 +121,42 @@ def test_an_open_bundle_keeps_working(small_bundle, version_1, tmp_path, change)
     assert not list(Path(tempfile.gettempdir()).glob("ppe-*/*-invert.*"))
 
 
-def test_a_changed_int8_rewrite_is_compiled_again(small_bundle, tmp_path, monkeypatch):
+def test_a_changed_workaround_is_compiled_again(small_bundle, tmp_path, monkeypatch):
     monkeypatch.setenv("PPE_HOME", str(tmp_path))
     for comment in ("", "", "# Changed."):
-        (tmp_path / "rewrite.py").write_text(comment)
-        monkeypatch.setattr("ppe_sdk.runtimes.openvino.int8.__file__", str(tmp_path / "rewrite.py"))
-        Embedder(small_bundle, backend="openvino", precision="int8").close()
+        (tmp_path / "changed.py").write_text(comment)
+        monkeypatch.setattr("ppe_sdk.runtimes.openvino.workarounds.__file__", str(tmp_path / "changed.py"))
+        Embedder(small_bundle, backend="openvino").close()
     assert len(list(tmp_path.glob("engines/image-*"))) == 2
+
+
+@pytest.mark.parametrize("gone", ["edit.fp32.onnx", "edit.weights"])
+def test_a_graph_and_its_weights_stay_together(copy, gone):
+    with closing(Bundle(copy)) as bundle:
+        bundle.file(gone).unlink()
+        with closing(open_engine(bundle.graph("edit"), "onnxruntime")) as engine:
+            assert bundle.graph("edit").file("fp32").parent != copy / "files" and "PSNR" in engine.report.parity
+
+
+def test_a_bundle_of_symbolic_links(bundle, tmp_path, monkeypatch):
+    monkeypatch.setenv("PPE_HOME", str(tmp_path))
+    with closing(Bundle(shutil.copytree(bundle, tmp_path / "links", copy_function=os.symlink))) as links:
+        assert open_engine(links.graph("restore"), "openvino").report.backend == "openvino"
+
+
+def test_damaged_weights_are_refused(bundle, tmp_path):
+    weights = Bundle(copy := linked_copy(bundle, tmp_path / "bundle")).file("restore.weights")
+    overwrite(weights, weights.read_bytes()[::-1])
+    with pytest.raises(BundleError, match=r"restore\.weights has the wrong SHA-256"):
+        open_engine(Bundle(copy).graph("restore"), "onnxruntime")
+
+
+def test_weights_are_stored_once_and_noise_is_not_spread_over_channels(bundle, tmp_path, monkeypatch):
+    monkeypatch.setenv("PPE_HOME", str(tmp_path))
+    opened = Bundle(bundle)
+    open_engine(opened.graph("edit"), "openvino").close()
+    (engine,) = tmp_path.glob("engines/edit-*")
+    assert engine.stat().st_size < 50e6 and sum(file.bytes for file in opened.manifest.files.values()) < 790e6
 
 
 def test_forked_workers_share_a_bundle_that_is_gone(small_bundle, tmp_path):

@@ -61,16 +61,6 @@ def test_photos_of_any_shape(embedder, reference_clip, shared):
     assert cosine(embedder.embed_images(forms[6]), expected[6:7]) >= 0.999
 
 
-def test_int8_is_close_and_only_on_request(embedder, bundle, portraits):
-    pictures = [*portraits, np.zeros((50, 50, 3), np.uint8)]
-    with Embedder(bundle, filter="none", precision="int8") as quick:
-        assert [report.precision for report in quick.engines] == ["int8", embedder.engines[1].precision]
-        found = quick.embed_images(pictures)
-        assert 0.99 <= cosine(found, embedder.embed_images(pictures)) < 0.9999
-        assert cosine(quick.embed_images(pictures[1]), found[1:2]) >= 0.999
-    assert embedder.engines[0].precision != "int8"
-
-
 def test_an_iterator_may_reuse_its_buffer(embedder):
     def frames():
         frame = np.zeros((40, 40, 3), np.uint8)

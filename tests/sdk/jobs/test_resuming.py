@@ -2,16 +2,17 @@
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from ppe_sdk import Embedder
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.clip.filters import Filter
 from ppe_sdk.editing.direction import TrainedDirection
 from ppe_sdk.installing import install_direction, install_filter
-from ppe_sdk.runtimes.registry import load_backend
 from support.bundles import linked_copy
 from support.servers import serving
 from support.tables import table
@@ -34,17 +35,18 @@ def train_filter(bundle, name):
     install_filter(Bundle(bundle), Filter(name, {"projection": np.eye(8, 16, 2, np.float32)}))
 
 
-def test_another_precision_is_refused(run, put):
+def test_another_precision_is_refused(ppe, put, int8_bundle):
     put("in/a.jpg")
-    run("embed", "in", "-o", "e.npy", "--precision", "fp32")
-    run("embed", "in", "-o", "e.npy", "--precision", "int8", fails="other settings (precision)")
-    assert "1 already done" in run("embed", "in", "-o", "e.npy", "--backend", "onnxruntime").err
+    embed = partial(ppe, "embed", "in", "-o", "e.npy", "--filter", "none", "--bundle", int8_bundle)
+    embed("--precision", "fp32")
+    embed("--precision", "int8", fails="other settings (precision)")
+    assert "1 already done" in embed("--backend", "onnxruntime", "--precision", "fp32").err
 
 
-def test_the_precision_that_auto_chose_may_be_named(run, put):
+def test_the_precision_that_auto_chose_may_be_named(run, put, small_bundle):
     put("in/a.jpg")
     run("embed", "in", "-o", "e.npy", "--backend", "openvino")
-    chosen = load_backend("openvino").precisions[0]
+    chosen = Embedder(small_bundle, backend="openvino").engines[0].precision
     assert "1 already done" in run("embed", "in", "-o", "e.npy", "--precision", chosen).err
 
 
@@ -75,13 +77,14 @@ def test_settings_that_mean_the_same_are_the_same(run, edit, put, version_1):
     assert "1 already done" in run("embed", "--texts", "t.txt", "-o", "t.npy", "--filter", "none").err
 
 
-def test_a_servers_precision_counts_too(ppe, run, put, small_bundle):
+def test_a_servers_precision_counts_too(ppe, put, int8_bundle):
     put("in/a.jpg")
-    run("embed", "in", "-o", "same.npy", "--precision", "fp32")
-    run("embed", "in", "-o", "other.npy", "--precision", "int8")
-    with serving(small_bundle, "--precision", "fp32") as server:
-        assert "1 already done" in ppe("embed", "in", "-o", "same.npy", "--server", server.address).err
-        ppe("embed", "in", "-o", "other.npy", "--server", server.address, fails="other settings (precision)")
+    ppe = partial(ppe, "embed", "in", "--filter", "none")
+    ppe("-o", "same.npy", "--precision", "fp32", "--bundle", int8_bundle)
+    ppe("-o", "other.npy", "--precision", "int8", "--bundle", int8_bundle)
+    with serving(int8_bundle, "--precision", "fp32", "--filter", "none") as server:
+        assert "1 already done" in ppe("-o", "same.npy", "--server", server.address).err
+        ppe("-o", "other.npy", "--server", server.address, fails="other settings (precision)")
 
 
 @pytest.mark.parametrize("move", [os.rename, lambda old, new: shutil.copytree(old, new, copy_function=shutil.copy)])

@@ -33,7 +33,7 @@ def test_real_weights_pass_their_probes(bundle, name, record_property):
         record_property(kind, value)
         assert MEASURES[kind].accepts(value)
 
-    nodes = onnx.load(graph.file("fp16")).graph.node
+    nodes = onnx.load(graph.file("fp16"), load_external_data=False).graph.node
     heavy = [tensors[node.output[0]] for node in nodes if node.op_type in HEAVY]
     assert sum(values.size for values in heavy if values.dtype == np.float16) > 0.98 * sum(v.size for v in heavy)
     assert all(tensors[node.output[0]].dtype == np.float32 for node in nodes if node.op_type == "LayerNormalization")

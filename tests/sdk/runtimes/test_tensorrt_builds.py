@@ -6,6 +6,7 @@ from ppe_export.build import build_bundle
 from ppe_export.graphs import GRAPHS
 from ppe_models.checkpoints.seeded import seeded_stylegan2
 from ppe_sdk import BackendError, BundleError, Editor
+from ppe_sdk.bundle.layout import weights_file
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.runtimes.tensorrt.builder import RTX, build_plan
 from support.bundles import linked_copy, with_file
@@ -19,6 +20,7 @@ CASES = [
     (bundle, name, precision)
     for bundle, name in [*(("bundle", name) for name in GRAPHS), *OTHERS]
     for precision in GRAPHS[name].precisions
+    if precision != "int8"
 ]
 
 
@@ -35,7 +37,8 @@ def test_every_graph_builds(request, generator, name, precision):
     graph = Bundle(request.getfixturevalue(generator)).graph(name)
     assert graph.info.max_batch > 1
     plan = build_plan(RTX, graph, precision, device=None, timing_key="unused")
-    assert len(plan) > graph.file(precision).stat().st_size / 4  # It holds the weights.
+    weights = graph.file(precision).stat().st_size + graph.bundle.file(weights_file(name)).stat().st_size
+    assert len(plan) > weights / 4
 
 
 def test_the_parsers_message_comes_back(tiny_bundle, tmp_path):

@@ -97,17 +97,12 @@ def test_text_lengths_may_change(install_gpu, bundle):
     graph = Bundle(bundle).graph("text")
     probes = graph.probes()
     with closing(open_engine(graph, "tensorrt", "fp32")) as engine:
-        for length in [4, 9, 4, 77, 9, 4]:
-            tokens = np.zeros((2, length), np.int32)
-            tokens[:, :4] = probes["tokens"][:2, :4]
-            assert (
-                cosine(
-                    engine.run(tokens=tokens, projection=probes["projection"])["embeddings"], probes["embeddings"][:2]
-                )
-                > 0.99999
-            )
+        for padding in [0, 5, 0, 77, 5, 0]:
+            rows = {name: np.pad(probes[name], ((0, 0), (0, padding))) for name in graph.info.inputs}
+            found = engine.run(**rows, projection=probes["projection"])["embeddings"]
+            assert cosine(found[:, :2], probes["embeddings"][:, :2]) > 0.99999
         with pytest.raises(BackendError, match="tokens of shape"):
-            engine.run(projection=probes["projection"], tokens=np.zeros((256, 78), np.int32))
+            engine.run(projection=probes["projection"], **dict.fromkeys(rows, np.zeros((2, 200), np.int32)))
 
 
 def test_several_threads(install_gpu, graph, faces):

@@ -23,8 +23,7 @@ Detector = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 def open_detector(bundle: Bundle) -> Detector:
     if DETECTOR not in bundle.manifest.files:
         raise BundleError(
-            f"the bundle has no face detector: `ppe build{bundle.option('--out')}` adds it. "
-            "Landmarks or an aligned picture need none"
+            f"the bundle has no face detector: `{bundle.rebuild}` adds it. Landmarks or an aligned picture need none"
         )
     return opencv_detector(bundle.file(DETECTOR))
 

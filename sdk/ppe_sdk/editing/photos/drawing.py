@@ -1,6 +1,6 @@
 """Having the generator draw a plan on one person: only what they lack, and as strongly as they need."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -30,27 +30,29 @@ def draw(plan: EditPlan, photo: Sighting, name: str, render: Callable[[EditPlan]
     """None if the person has it all already. `name` says who they are."""
     steps = [(step, operator) for step, operator in plan.totalled if not isinstance(operator, Retouch)]
     steps = [(step, operator) for step, operator in steps if not _is_had(step, photo)]
-    for step, _ in steps:
-        look = look_of(step)
-        if cause := next(filter(None, (obstacle(photo) for obstacle in look.obstacles)), "") if look else "":
-            raise EditFailedError(f"{_asked(step)} cannot be drawn on {name}: {cause}")
+    looks = [(step, look) for step, _ in steps if (look := look_of(step))]
+    _refuse(name, ((step, obstacle(photo)) for step, look in looks for obstacle in look.obstacles))
     if not steps:
         return None
     tried = [(_boosted(step, 1), operator) for step, operator in steps]
     for attempt in range(len(BOOSTS) + 1):
         draft = render(EditPlan(tuple(tried), ()))
-        if cut := next((step for step, _ in steps if _is_cut_off(step, photo, draft.seen)), None):
-            raise EditFailedError(f"{_asked(cut)} cannot be drawn on {name}: {PAST_THE_SQUARE}")
+        _refuse(name, ((step, PAST_THE_SQUARE * _is_cut_off(look, photo, draft.seen)) for step, look in looks))
         lacking = [place for place, (step, _) in enumerate(steps) if _is_faint(step, draft.seen, attempt == 0)]
         if not lacking:
-            for step, _ in steps:
-                if (look := look_of(step)) and (cause := look.flaw(photo, draft.seen)):
-                    raise EditFailedError(f"{_asked(step)} cannot be drawn on {name}: {cause}")
+            _refuse(name, ((step, look.flaw(photo, draft.seen)) for step, look in looks))
             return draft
         for place in lacking * (attempt < len(BOOSTS)):
             step, operator = steps[place]
             tried[place] = (_boosted(step, BOOSTS[attempt]), operator)
     raise EditFailedError(f"{_asked(steps[lacking[0]][0])} did not take on {name}: the generator cannot draw it there")
+
+
+def _refuse(name: str, causes: Iterable[tuple[Step, str]]) -> None:
+    """For the first cause that is not empty."""
+    for step, cause in causes:
+        if cause:
+            raise EditFailedError(f"{_asked(step)} cannot be drawn on {name}: {cause}")
 
 
 def _boosted(step: Step, boost: float) -> Step:
@@ -69,9 +71,9 @@ def _is_faint(step: Step, drawing: Sighting, with_margin: bool) -> bool:
     return look.gauge.measure(drawing) < look.gauge.enough + with_margin * look.gauge.margin
 
 
-def _is_cut_off(step: Step, photo: Sighting, drawing: Sighting) -> bool:
+def _is_cut_off(look: Look, photo: Sighting, drawing: Sighting) -> bool:
     """New hair would end in a straight line at the square's edge."""
-    if (look := look_of(step)) is None or Part.HAIR not in look.brings:
+    if Part.HAIR not in look.brings:
         return False
     x, y = places()
     zone = np.max([one(photo) for one in look.zones], 0) > 0.5

@@ -82,7 +82,7 @@ def _old_hair_shows(photo: Sighting, drawing: Sighting) -> str:
 
 
 def _misshapen(photo: Sighting, drawing: Sighting) -> str:
-    return "the skull comes out misshapen" * (_dome(drawing) < -MOST_MISSHAPEN)
+    return "the skull comes out misshapen" * (_off_ellipse(drawing) > MOST_MISSHAPEN)
 
 
 def _hair_beyond(most: float) -> Obstacle:
@@ -111,15 +111,15 @@ def _length(seen: Sighting) -> float:
     return min(float(side.sum() / below.size) for side in np.hsplit(below, 2))
 
 
-def _dome(seen: Sighting) -> float:
-    """Less than 0 by how far the outline of the crown strays from an ellipse."""
+def _off_ellipse(seen: Sighting) -> float:
+    """How far the outline of the crown strays from an ellipse."""
     head = seen.shown((Part.HAIR, Part.SKIN)) & (places()[1] < CROWN)
     if not head.any():
-        return -1
+        return 1
     rows, columns = np.flatnonzero(head.any(1)), np.flatnonzero(head[head.any(1)][-1])
     y, x = np.indices(head.shape)
     across, up = (x - columns.mean()) / (len(columns) / 2), (y - rows[-1]) / len(rows)
-    return -float((head != (np.abs(across) ** 2.2 + np.abs(up) ** 2.2 < 1) & (y <= rows[-1])).sum() / head.sum())
+    return float((head != (np.abs(across) ** 2.2 + np.abs(up) ** 2.2 < 1) & (y <= rows[-1])).sum() / head.sum())
 
 
 def _bangs(seen: Sighting) -> float:

@@ -31,7 +31,7 @@ def like_own_hair(drawn: np.ndarray, drawing: Sighting, photo: np.ndarray, seen:
     )
     gain, hair = (wanted + 10) / (found + 10), blurred(drawing.chance([Part.HAIR]), EDGE_BLUR)
     if np.average(resized(luma(gain), FLOW_SIZE), weights=hair * (1 - seen.chance([Part.HAIR])) + 1e-9) > TOO_FAIR:
-        raise EditFailedError("the new hair cannot be made to match: the generator draws it far too dark on this face")
+        raise EditFailedError("the new hair comes out far too dark to match the rest")
     apart = np.square(skin - found).sum(2) + 1
     share = (((skin - drawn) * (skin - found)).sum(2) / apart).clip(0, 1)
     share = (1 + smoothstep(np.sqrt(apart), *APART_RANGE) * (share**2 - 1)) * resized(hair, len(drawn))

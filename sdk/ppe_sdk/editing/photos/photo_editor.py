@@ -21,7 +21,7 @@ from ppe_sdk.editing.photos.people import PeopleFinder
 from ppe_sdk.editing.photos.sighting import Sighting
 from ppe_sdk.editing.plan import EditPlan
 from ppe_sdk.editing.renderer import Renderer
-from ppe_sdk.errors import BundleError
+from ppe_sdk.errors import BundleError, EditFailedError
 from ppe_sdk.images.photo import Photo
 from ppe_sdk.runtimes.engine_set import EngineSet
 
@@ -71,7 +71,11 @@ class PhotoEditor:
                 if (compositor := own.compositors.get(scale)) is None:
                     compositor = self._compositor(face, index, scale, own.seen)
                     own.compositors = dict([*own.compositors.items(), (scale, compositor)][-SIZES_KEPT:])
-                paste(compositor.layer(draft.picture, draft.seen, draft.looks), frame.resized(scale), pixels)
+                try:
+                    layer = compositor.layer(draft.picture, draft.seen, draft.looks)
+                except EditFailedError as error:
+                    raise EditFailedError(f"the edit cannot be drawn on {person.name}: {error}") from error
+                paste(layer, frame.resized(scale), pixels)
 
     def _draft(self, latent: np.ndarray, plan: EditPlan) -> Draft:
         picture, looks = self._renderer.render(latent[None], [plan])[0], [look_of(step) for step in plan.listed]

@@ -105,7 +105,7 @@ def test_a_covered_mouth_is_refused(editor, photo):
         ("train-portraits/083.jpg", "short hair", "runs past the square"),
         ("train-portraits/083.jpg", "bald", "runs past the square"),
         ("train-portraits/404.jpg", "bald", "the skull comes out misshapen"),
-        ("train-portraits/218.jpg", "bangs", "cannot be made to match"),
+        ("train-portraits/218.jpg", "bangs", "drawn on .*far too dark"),
         ("train-portraits/404.jpg", "bangs", "too short or too thin"),
         ("test-portraits/46.jpg", "curly hair", "the head is covered"),
     ],
