@@ -78,6 +78,13 @@ def test_a_changed_array_file_is_refused_or_means_the_same(share, flip):
         assert str(path) in str(error)
 
 
+def test_every_engine_of_the_default_bundle_passes_its_probes_at_the_first_try(editor, embedder, portraits):
+    editor.edit(portraits[0], "smiling")
+    reports = [*editor.engines, *embedder.engines]
+    assert {"compare", "parse", "image"} <= {report.graph for report in reports}
+    assert [reason for report in reports for reason in report.passed_over.values() if "probes" in reason] == []
+
+
 def test_an_engine_that_misses_its_probes_is_not_used(tiny_bundle, tmp_path):
     probes = Bundle(tiny_bundle).graph("edit").probes()
     probes["pixels"][1] ^= 4

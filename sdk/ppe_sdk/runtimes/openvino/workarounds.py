@@ -13,9 +13,11 @@ LEAST_NOISE_SIZE = 16
 def unshare_square_weights(model: Any) -> None:
     """On AVX2, OpenVINO packs a matrix once for all its users, even if one of them takes it transposed."""
     for node in model.get_ops():
-        if node.get_type_name() == "Constant" and len(shape := node.shape) == 2 and shape[0] == shape[1]:
+        weight = node.input_value(0).get_node() if node.get_type_name() == "Convert" else node
+        if weight.get_type_name() == "Constant" and len(shape := weight.shape) == 2 and shape[0] == shape[1]:
             for user in list(node.output(0).get_target_inputs())[1:]:
-                user.replace_source_output(ov.op.Constant(node.get_data().copy()).output(0))
+                values = weight.get_data().astype(node.get_element_type().to_dtype())
+                user.replace_source_output(ov.op.Constant(values).output(0))
 
 
 def keep_noise_and_bias_apart(model: Any) -> None:
