@@ -189,7 +189,8 @@ def int8_bundle(made_once):
 
     def make(folder):
         write_seeded_clip(folder, config)
-        build_bundle(folder / "bundle", "none", clip=str(folder))
+        with patch("ppe_export.graphs.spec.EXACT_IN_INT8", [str(folder.resolve())]):
+            build_bundle(folder / "bundle", "none", clip=str(folder))
 
     return made_once("small-clip", make) / "bundle"
 

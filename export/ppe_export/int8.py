@@ -17,7 +17,7 @@ from ppe_models.networks.clip import ImageTower
 from ppe_models.networks.transformer import Block, attend, norm
 
 # So many channels are mixed together.
-MIXED = 32
+MIXED = 64
 # Inputs are unsigned, with this as zero, which is what the CPUs' instructions take.
 ZERO = 128
 
@@ -93,73 +93,48 @@ def _operator(name: str, *inputs: Tensor, dtype: torch.dtype, **attributes: int)
 
 
 class _Rounding(nn.Module):
-    def __init__(self, step: float) -> None:
+    """Gives each token over its own largest value, rounded, and that value."""
+
+    def __init__(self) -> None:
         super().__init__()
-        self.step, self.zero = nn.Buffer(torch.tensor(step)), nn.Buffer(torch.tensor(ZERO, dtype=torch.uint8))
+        self.step, self.zero = nn.Buffer(torch.tensor(1 / LARGEST)), nn.Buffer(torch.tensor(ZERO, dtype=torch.uint8))
 
-    def forward(self, x: Tensor) -> Tensor:
-        levels = _operator("QuantizeLinear", x, self.step, self.zero, dtype=torch.uint8)
-        return _operator("DequantizeLinear", levels, self.step, self.zero, dtype=torch.float32)
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        size = torch.maximum(x.amax(1, keepdim=True), -x.amin(1, keepdim=True)) + 1e-6
+        levels = _operator("QuantizeLinear", x * size.reciprocal(), self.step, self.zero, dtype=torch.uint8)
+        return _operator("DequantizeLinear", levels, self.step, self.zero, dtype=torch.float32), size
 
 
-class _Integers(nn.Module):
-    """A constant, with a step for each place along its last axis."""
-
-    def __init__(self, levels: Tensor, steps: Tensor) -> None:
+class _Linear(nn.Module):
+    def __init__(self, weight: Tensor, bias: Tensor, examples: Tensor) -> None:
         super().__init__()
-        self.levels, self.steps = nn.Buffer(levels), nn.Buffer(steps)
-        self.zeros = nn.Buffer(torch.zeros(len(steps), dtype=levels.dtype))
+        levels, steps = round_weight(weight, examples.flatten(0, 1))
+        self.levels, self.steps, self.zeros = map(nn.Buffer, (levels, steps, torch.zeros_like(levels[0])))
+        # The bias takes back what rounding the weights does to the mean input.
+        self.bias = nn.Buffer(bias + examples.mean((0, 1)) @ (weight.T - levels * steps))
 
-    def forward(self) -> Tensor:
-        parts, axis = (self.levels, self.steps, self.zeros), self.levels.ndim - 1
-        return _operator("DequantizeLinear", *parts, dtype=torch.float32, axis=axis)
+    def forward(self, rounded: Tensor, size: Tensor) -> Tensor:
+        weight = _operator("DequantizeLinear", self.levels, self.steps, self.zeros, dtype=torch.float32, axis=1)
+        return rounded @ weight * size + self.bias
 
 
 class _Norm(nn.Module):
-    """A layer norm, into its basis, and rounded. A norm bounds its output, so one step serves every token."""
+    """A layer norm, into a basis."""
 
     def __init__(self, layer: nn.LayerNorm, basis: _Basis) -> None:
         super().__init__()
         self.weight, self.bias = (nn.Buffer(part / basis.scale) for part in (layer.weight, layer.bias - basis.mean))
         self.eps, self.rotation = layer.eps, nn.Buffer(basis.rotation)
-        # The largest value of a usual picture. A rare larger one is clipped, which costs less than coarser steps.
-        self.rounding = _Rounding(float(basis.examples.abs().amax((1, 2)).median()) / LARGEST)
 
     def forward(self, x: Tensor) -> Tensor:
-        normed = F.layer_norm(x, self.weight.shape, self.weight, self.bias, self.eps)
-        return self.rounding(normed.reshape(-1, len(self.rotation)) @ self.rotation).reshape(x.shape)
-
-
-class _AfterNorm(nn.Module):
-    def __init__(self, weight: Tensor, bias: Tensor, examples: Tensor, before: _Norm) -> None:
-        super().__init__()
-        self.weight = _Integers(*round_weight(weight, examples.flatten(0, 1)))
-        steps = self.weight.steps * before.rounding.step
-        self.bias = _Integers((bias / steps).round().int(), steps)
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.addmm(self.bias(), x, self.weight())
-
-
-class _PerToken(nn.Module):
-    """A linear layer that scales each token by its own largest value, since nothing bounds them."""
-
-    def __init__(self, weight: Tensor, bias: Tensor, examples: Tensor) -> None:
-        super().__init__()
-        self.weight, self.rounding = _Integers(*round_weight(weight, examples.flatten(0, 1))), _Rounding(1 / LARGEST)
-        # The bias takes back what rounding the weights does to the mean input.
-        self.bias = nn.Buffer(bias + examples.mean((0, 1)) @ (weight.T - self.weight.levels * self.weight.steps))
-
-    def forward(self, x: Tensor) -> Tensor:
-        size = torch.maximum(x.amax(1, keepdim=True), -x.amin(1, keepdim=True)) + 1e-6
-        return self.rounding(x * size.reciprocal()) @ self.weight() * size + self.bias
+        return _rotated(F.layer_norm(x, self.weight.shape, self.weight, self.bias, self.eps), self.rotation)
 
 
 class _Block(nn.Module):
     def __init__(self, block: Block, seen: _Activations) -> None:
         super().__init__()
         self.heads, rotation = block.heads, _rotation(block.out.in_features // block.heads)
-        widen, self.activation, narrow = _mlp(block)
+        self.rounding, (widen, self.activation, narrow) = _Rounding(), _mlp(block)
         first = _Basis(seen.first_normed, block.weight, rotation)
         attended = _Basis(seen.attended, block.out.weight, rotation)
         second = _Basis(seen.second_normed, widen.weight, rotation)
@@ -167,21 +142,19 @@ class _Block(nn.Module):
         query, key, value = zip(*(part.chunk(3) for part in first.taking(block.weight, block.bias)), strict=True)
         # Attention averages the values of each head, so they can be in the next layer's basis already.
         self.projections = nn.ModuleList(
-            _AfterNorm(weight, bias, first.examples, self.first_norm)
-            for weight, bias in (query, key, attended.giving(*value))
+            _Linear(weight, bias, first.examples) for weight, bias in (query, key, attended.giving(*value))
         )
-        self.out = _PerToken(*attended.taking(block.out.weight, block.out.bias), attended.examples)
-        self.widen = _AfterNorm(*second.taking(widen.weight, widen.bias), second.examples, self.second_norm)
+        self.out = _Linear(*attended.taking(block.out.weight, block.out.bias), attended.examples)
+        self.widen = _Linear(*second.taking(widen.weight, widen.bias), second.examples)
         # These are only rotated. Balancing them would cost a pass over the widest tokens, and gains nothing.
         self.rotation = nn.Buffer(_rotation(narrow.in_features))
-        self.narrow = _PerToken(
-            _rotated(narrow.weight, self.rotation), narrow.bias, _rotated(seen.hidden, self.rotation)
-        )
+        self.narrow = _Linear(_rotated(narrow.weight, self.rotation), narrow.bias, _rotated(seen.hidden, self.rotation))
 
     def forward(self, tokens: Tensor, bias: Tensor | None) -> Tensor:
         x = tokens.flatten(0, 1)
-        normed = self.first_norm(x)
-        query, key, value = (layer(normed).reshape(-1, *tokens.shape[1:]) for layer in self.projections)
-        x = x + self.out(attend(self.heads, query, key, value, bias).flatten(0, 1))
-        x = x + self.narrow(_rotated(self.activation(self.widen(self.second_norm(x))), self.rotation))
+        normed = self.rounding(self.first_norm(x))
+        query, key, value = (layer(*normed).reshape(-1, *tokens.shape[1:]) for layer in self.projections)
+        x = x + self.out(*self.rounding(attend(self.heads, query, key, value, bias).flatten(0, 1)))
+        hidden = self.activation(self.widen(*self.rounding(self.second_norm(x))))
+        x = x + self.narrow(*self.rounding(_rotated(hidden, self.rotation)))
         return x.reshape(-1, *tokens.shape[1:])

@@ -23,6 +23,8 @@ from ppe_sdk.bundle.manifest import ClipInfo, GraphInfo
 from ppe_sdk.bundle.reader import Bundle
 
 PROBE_SEED = 7
+# On real photos, these keep a cosine with fp32 of over 0.9995 on average. A few probes cannot tell that.
+EXACT_IN_INT8 = ("ViT-B-32/openai", "ViT-B-16/openai", "ViT-L-14/openai")
 
 
 @dataclass
@@ -117,4 +119,5 @@ class GraphSpec:
         inputs |= {name: [[length] for length in lengths] for name, lengths in self.lengths(clip).items()}
         shared = {name: list(probes[name].shape) for name in self.shared}
         most = max_batch or self.max_batch
-        return GraphInfo(inputs, self.outputs, list(self.precisions), most, self.cpu_batch, shared)
+        on_request = ["int8"] * ("int8" in self.precisions and clip.name not in EXACT_IN_INT8)
+        return GraphInfo(inputs, self.outputs, list(self.precisions), most, self.cpu_batch, shared, on_request)

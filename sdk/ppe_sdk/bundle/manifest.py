@@ -83,6 +83,8 @@ class GraphInfo:
     cpu_batch: int
     # The shapes of the inputs that all rows share.
     shared: dict[str, list[int]]
+    # The precisions that "auto" does not choose.
+    on_request: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -79,22 +79,22 @@ def _choices(
     graph: Graph, names: Sequence[str], named: str | None, asked: str, passed_over: dict[str, str]
 ) -> Iterator[Choice]:
     """The backends and precisions to try, in order."""
-    wants_int8 = asked in ("auto", "int8") and "int8" in graph.info.precisions
     for name, runtime in _usable(names, asked, passed_over):
+        precisions = _precisions(graph, runtime, asked)
         # Its int8 is slow here, and a later one's may not be.
-        if wants_int8 and "int8" in runtime.precisions[1:] and name != named:
+        if "int8" in precisions and runtime.precisions[0] != "int8" and name != named:
             later = _usable(names[names.index(name) + 1 :], "int8", {})
             yield from ((other, quick, "int8") for other, quick in later if quick.precisions[0] == "int8")
-        yield from ((name, runtime, option) for option in _precisions(graph, runtime, asked))
+        yield from ((name, runtime, precision) for precision in precisions)
 
 
 def _precisions(graph: Graph, runtime: Backend, asked: str) -> list[str]:
     """Those to try, in order. Asked for int8, a graph that does not come in it runs as with "auto"."""
     if graph.info.precisions == ["fp32"]:
         return ["fp32"]
-    has_int8 = "int8" in graph.info.precisions
-    if asked == "auto" or (asked == "int8" and not has_int8):
-        return [option for option in runtime.precisions if option != "int8" or has_int8]
+    lacking = {"int8"} - set(graph.info.precisions)
+    if asked in ("auto", *lacking):
+        return [option for option in runtime.precisions if option not in (*lacking, *graph.info.on_request)]
     return [asked]
 
 

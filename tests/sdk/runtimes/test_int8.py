@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from ppe_export.build import build_bundle
 from ppe_sdk import BackendError, Embedder
 from ppe_sdk.bundle.reader import Bundle
 from ppe_sdk.runtimes import choices, registry
@@ -58,6 +59,12 @@ def test_auto_takes_it_from_the_runtime_that_is_quick_at_it(chosen, int8_bundle,
     assert chosen(int8_bundle, "fp32", "int8") == ("onnxruntime", "int8")
     choices.name_backend(Bundle(named := linked_copy(int8_bundle, tmp_path / "named")), "openvino")
     assert chosen(named, "fp32", "int8") == ("openvino", "fp32")
+
+
+def test_a_model_that_was_not_measured_in_it_gets_it_on_request(int8_bundle, tmp_path):
+    rebuilt = build_bundle(linked_copy(int8_bundle, tmp_path / "bundle")).folder
+    usual, asked = (Embedder(rebuilt, "none", precision=precision).engines[0] for precision in ("auto", "int8"))
+    assert usual.precision != asked.precision == "int8"
 
 
 def test_it_is_passed_over_if_it_misses_its_probes(chosen, int8_bundle, tmp_path):
