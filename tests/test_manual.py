@@ -55,7 +55,7 @@ def test_the_readmes_program(as_a_user, embedder, capsys):
 
 def test_the_readmes_commands(as_a_user, ppe, editor, embedder):
     smile, colours, retouch, screen, index, search, *servers = commands(README)
-    assert [words[0] for words in servers] == ["build", "serve", "serve", "studio"]  # Other tests start those.
+    assert [words[0] for words in servers] == ["build", "serve", "serve", "studio", "build"]  # Other tests run those.
     parts = editor.parse("me.jpg")
 
     ppe(*smile)

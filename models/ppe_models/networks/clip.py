@@ -100,7 +100,7 @@ class TextTower(Tower):
         return F.normalize(self.pool.read(x, x[:, -1:], None)[:, 0], dim=-1)
 
     def packed(self, tokens: Tensor, positions: Tensor, slots: int) -> Tensor:
-        """[B,slots,D], for the texts of each row in order. `ppe_sdk.clip.packing` lays such rows out."""
+        """[B,slots,D], for the texts of each row in order, and then zeros. `ppe_sdk.clip.packing` lays rows out."""
         order = torch.arange(tokens.shape[1], device=tokens.device)
         # Token i sees an earlier token j, unless one after j and up to i starts again at j's position or before it.
         restarts = (order[:, None] > order) & (positions[:, :, None] <= positions[:, None])
@@ -109,7 +109,7 @@ class TextTower(Tower):
         x = self._through_blocks(tokens, F.embedding(positions, self.positions), bias)
         is_end = (tokens == self.end_token).float()[:, None]
         ends = (is_end * is_end.cumsum(2) == torch.arange(1.0, slots + 1, device=x.device)[:, None]).to(x.dtype)
-        return F.normalize(self.pool.read(x, ends @ x, ends[:, None] @ bias), dim=-1)
+        return F.normalize(self.pool.read(x, ends @ x, ends[:, None] @ bias), dim=-1) * ends.sum(2, keepdim=True)
 
     def _through_blocks(self, tokens: Tensor, positions: Tensor, bias: Tensor | None) -> Tensor:
         x = self.words(tokens)

@@ -125,7 +125,7 @@ editor = Editor({str(bundle)!r})
 Embedder({str(bundle)!r}).embed_images(editor.edit(editor.sample(1)[0], "a hat").image)
 for command in (["predict", "old"], ["edit", "old", "--seed", "1", "-o", "a.jpg"]):
     app([*command, "--bundle", {str(bundle)!r}], standalone_mode=False)
-print("loaded:", sorted({{"torch", "tensorrt_rtx", "onnxruntime"}} & set(sys.modules)))
+print("loaded:", sorted({{"torch", "tensorrt_rtx", "onnx"}} & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path, check=True)
     assert done.stdout.endswith("loaded: []\n") and not done.stderr

@@ -100,8 +100,8 @@ def test_text_lengths_may_change(install_gpu, bundle):
         for padding in [0, 5, 0, 77, 5, 0]:
             rows = {name: np.pad(probes[name], ((0, 0), (0, padding))) for name in graph.info.inputs}
             found = engine.run(**rows, projection=probes["projection"])["embeddings"]
-            assert cosine(found[:, :2], probes["embeddings"][:, :2]) > 0.99999
-        with pytest.raises(BackendError, match="tokens of shape"):
+            assert cosine(found, probes["embeddings"]) > 0.99999
+        with pytest.raises(BackendError, match=r"of shape \[2, 200\]"):
             engine.run(projection=probes["projection"], **dict.fromkeys(rows, np.zeros((2, 200), np.int32)))
 
 

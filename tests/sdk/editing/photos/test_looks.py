@@ -81,7 +81,7 @@ def test_a_smile_keeps_a_moustache(editor, shared):
 
 
 def test_a_face_with_no_smile_keeps_its_mouth(editor, shared):
-    assert not editor.edit(shared / "data" / "train-portraits" / "218.jpg", "no smile").mask.any()
+    assert not editor.edit(shared / "data" / "test-london" / "004-neutral.jpg", "no smile").mask.any()
 
 
 def test_a_fringe_takes_the_colour_of_the_hair(editor, shared):
