@@ -49,7 +49,8 @@ def test_texts(embedder, reference_clip):
         assert cosine(np.vstack(list(pool.map(embedder.embed_texts, TEXTS))), expected) >= 0.999
 
 
-def test_photos_of_any_shape(embedder, reference_clip, shared):
+def test_photos_of_any_shape(bundle, reference_clip, shared):
+    embedder = Embedder(bundle, filter="none", precision="fp32")
     paths = sorted((shared / "data" / "train-imagenet-1000").rglob("*.jpg"))[:9]
     sizes = [(224, 224), (225, 333), (31, 17), (2000, 1501), (1500, 90), (90, 1001)]
     photos = [Image.open(path).convert("RGB") for path in paths]
