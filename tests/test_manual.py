@@ -72,12 +72,13 @@ def test_the_readmes_commands(as_a_user, ppe, editor, embedder):
 
     ppe(*screen)
     scores = {
-        Path(row["id"]).name: float(row["score"]) for row in csv.DictReader(Path("report.csv").read_text().splitlines())
+        Path(row["file"]).name: float(row["score"])
+        for row in csv.DictReader(Path("report.csv").read_text("utf-8-sig").splitlines())
     }
     assert scores["me.jpg"] < 0.9 < scores["apple.jpg"]
 
     ppe(*index)
-    assert "apple.jpg" in ppe(*search).out.splitlines()[0]
+    assert "apple.jpg" in ppe(*search).out.splitlines()[1]
 
 
 @pytest.mark.parametrize("page", ["editing", "colours", "requests", "jobs", "embeddings"])
