@@ -172,7 +172,8 @@ class GateTrainer:
             rows = batch_indices(step, batch, count, 0)
             return F.binary_cross_entropy_with_logits(self._logits(gate, examples, rows)[1], examples.masks[rows])
 
-        optimise("spotting writing", [{"params": gate}], loss_at, schedule, self._run("spotting", outputs, count))
+        run = self._run("spotting", schedule, outputs, count)
+        optimise("spotting writing", [{"params": gate}], loss_at, schedule, run)
         return gate
 
     def _targets(self, count: int) -> dict[str, np.ndarray]:
@@ -194,7 +195,7 @@ class GateTrainer:
         """Changes the gate, and returns the adapters."""
         settings, shape = self._settings, self._tower.filter_shapes["adapter_in"]
         count = min(settings.examples, settings.steps * END_TO_END_BATCH)
-        targets = self._run("targets").cached(partial(self._targets, count))
+        targets = self._run("targets", count).cached(partial(self._targets, count))
         clean, texts, said = (torch.from_numpy(targets[key]).to(self._device) for key in ("clean", "texts", "said"))
         words = texts - texts.mean(0)
         adapters = [torch.randn(shape, generator=torch.Generator().manual_seed(settings.seed)), torch.zeros(shape)]
