@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from ppe_export.build import build_bundle
+from ppe_export.sources import BuildSources
 from ppe_sdk import BundleError, Editor, InputError
 from ppe_sdk.bundle.layout import MANIFEST, TOKENIZER
 from ppe_sdk.bundle.reader import Bundle
@@ -41,6 +42,7 @@ def test_a_killed_build_leaves_the_previous_bundle(tiny_bundle, tiny_checkpoint,
 def test_embeddings_only(tiny_bundle, tmp_path):
     built = build_bundle(linked_copy(tiny_bundle, tmp_path / "bundle"), "none")
     assert list(built.manifest.graphs) == ["image", "text"]
+    assert BuildSources(built.folder).max_batch() is None  # Or a generator added later would get CLIP's batch size.
     with pytest.raises(BundleError, match="no generator"):
         Editor(built.folder)
 
